@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+project(layertrace VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LAYERTRACE_SHIM "Build libtrace.so and the demo, which need NVIDIA's headers" ON)
+option(LAYERTRACE_TESTS "Build the tests" ON)
+option(LAYERTRACE_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${LAYERTRACE_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  add_compile_options(-Wno-restrict)  # false alarms inside std::string
+endif()
+
+include(tools/cmake/folder.cmake)
+include(tools/cmake/dependencies.cmake)
+
+add_subdirectory(schema)
+add_subdirectory(analyzer)
+if(LAYERTRACE_SHIM)
+  include(tools/cmake/nvidia.cmake)
+  add_subdirectory(preload)
+  add_subdirectory(tools/inference)
+endif()
+if(LAYERTRACE_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,17 @@
+add_folder(analyzer/table USES fmt::fmt)
+add_folder(analyzer/model USES fmt::fmt tsl::robin_map)
+add_folder(analyzer/capture USES analyzer_model schema PRIVATE schema_flatbuffers ${ZSTD_ARCHIVE})
+add_folder(analyzer/symbols USES analyzer_model PRIVATE schema PkgConfig::elfutils)
+add_folder(analyzer/derive USES analyzer_model)
+add_folder(analyzer/analysis USES analyzer_derive analyzer_table)
+add_folder(analyzer/findings USES analyzer_table)
+add_folder(analyzer/report USES analyzer_model analyzer_table PRIVATE analyzer_analysis analyzer_findings analyzer_symbols)
+add_folder(analyzer/render USES analyzer_table PRIVATE nlohmann_json::nlohmann_json)
+add_folder(analyzer/launch USES analyzer_model)
+add_folder(analyzer/cli
+  PRIVATE analyzer_capture analyzer_launch analyzer_render analyzer_report analyzer_symbols CLI11::CLI11)
+target_compile_definitions(analyzer_cli PRIVATE LAYERTRACE_VERSION="${PROJECT_VERSION}")
+
+add_executable(layertrace main.cpp)
+target_link_libraries(layertrace PRIVATE analyzer_cli)
+set_target_properties(layertrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "analyzer/derive/range_tree.h"
+#include "analyzer/model/events.h"
+#include "analyzer/model/source.h"
+#include "analyzer/table/table.h"
+
+namespace layertrace::analysis {
+
+struct Context {
+  /// Events before the window are published too, since they decide what is live and what is open within it.
+  bool covers(Nanos time) const { return time >= window.from; }
+
+  EventBus& bus;
+  const Catalog& catalog;
+  const derive::RangeTree& ranges;
+  Window window;
+};
+
+struct Output {
+  /// Whether the subject was recorded for any of the processes.
+  bool recorded(bool Recorded::*subject) const;
+
+  const std::vector<const Process*>& processes;
+  const std::function<Cell(StackId)>& stack;
+  Tables& tables;
+  Diagnostics& diagnostics;
+};
+
+/// Subscribes to events and facts when it is made, sees the processes one after another, and then gives its tables.
+class Analysis {
+ public:
+  virtual ~Analysis() = default;
+  virtual void finish(Output& output) = 0;
+};
+
+/// One of each, in the order of their tables.
+std::vector<std::unique_ptr<Analysis>> make_analyses(const Context& context);
+
+}  // namespace layertrace::analysis

@@ -1,0 +1,123 @@
+#include "analyzer/capture/assessment.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "schema/losses.h"
+
+namespace layertrace::capture {
+namespace {
+
+using schema::NoticeCode;
+
+void assess_losses(const Stream& stream, const Definitions& definitions, Process& process, Diagnostics& diagnostics) {
+  process.lost_events = stream.calls_written() - stream.calls_present();
+  if (process.lost_events != 0 || stream.has_gaps()) {
+    diagnostics.add(Severity::kError, "missing_chunks",
+                    fmt::format("{}: chunks that held {} events of {} are missing.", stream.file_name,
+                                process.lost_events, process.label()));
+  }
+  for (const auto& [counter, total] : definitions.losses) {
+    constexpr schema::LossDescription kUnknown{"lost_events", "of a cause that this version does not know",
+                                               "Use a newer layertrace."};
+    const schema::LossDescription& loss = counter < schema::kLosses.size() ? schema::kLosses[counter] : kUnknown;
+    process.lost_events += total;
+    diagnostics.add(Severity::kError, std::string(loss.code),
+                    fmt::format("{} calls of {} were not recorded, because {}. {}", total, process.label(), loss.cause,
+                                loss.remedy));
+  }
+}
+
+void assess_ending(const Definitions& definitions, Process& process, Diagnostics& diagnostics) {
+  if (process.ending != Process::Ending::kUnknown) return;
+  const bool spool_in_memory = definitions.notices.contains(NoticeCode::kSpoolInMemory);
+  process.more_may_be_lost = spool_in_memory || !definitions.notices.contains(NoticeCode::kTailFromSpool);
+  std::string_view rest = "Its calls up to that moment are all here.";
+  if (!definitions.losses.empty()) rest = "What was still allocated then is not necessarily leaked.";
+  if (process.more_may_be_lost)
+    rest = "Its last events are missing: the file is truncated, or was copied without its spool.";
+  if (spool_in_memory)
+    rest =
+        "Its last events are missing, since this file system could not hold a spool; record to a local disk to keep "
+        "them.";
+  diagnostics.add(
+      Severity::kError, process.more_may_be_lost ? "truncated" : "unfinished",
+      fmt::format("{} has no recorded end: it may have been killed, or still be running. {}", process.label(), rest));
+}
+
+void assess_notices(const Stream& stream, const Definitions& definitions, Process& process, Diagnostics& diagnostics) {
+  if (const auto notice = definitions.notices.find(NoticeCode::kBuiltInAllocator);
+      notice != definitions.notices.end()) {
+    // It may be a wrapper that passes its calls on to us.
+    constexpr std::uint64_t kHeapBit = 1ULL << static_cast<unsigned>(schema::Kind::kHeapAllocate) % 64;
+    process.recorded.heap = std::ranges::any_of(stream.lanes, [](const auto& lane) {
+      return lane.first != schema::kDefinitionLane &&
+             std::ranges::any_of(lane.second, [](const Chunk& chunk) { return (chunk.header.kinds & kHeapBit) != 0; });
+    });
+    diagnostics.add(Severity::kWarning, "built_in_allocator",
+                    fmt::format("{} has a malloc of its own that comes before the shim's, so {} heap is not recorded.",
+                                notice->second.empty() ? process.executable : notice->second,
+                                process.recorded.heap ? "part of the" : "the"));
+  }
+  if (const auto notice = definitions.notices.find(NoticeCode::kOtherNvtxTool); notice != definitions.notices.end()) {
+    process.recorded.ranges = false;
+    diagnostics.add(Severity::kWarning, "other_nvtx_tool",
+                    fmt::format("NVTX ranges went to another tool, {}. Unset NVTX_INJECTION64_PATH to record them.",
+                                notice->second));
+  }
+}
+
+void report_untraced(const Process& parent, std::string_view path, Diagnostics& diagnostics) {
+  diagnostics.add(Severity::kWarning, "untraced_program",
+                  fmt::format("{} ran {}, which was not recorded: it is static or setuid, its environment had no "
+                              "LD_PRELOAD, or it could not write to the capture.",
+                              parent.name(), path.empty() ? "a program" : path));
+}
+
+}  // namespace
+
+void assess_stream(const Stream& stream, const Definitions& definitions, Process& process, Diagnostics& diagnostics) {
+  assess_losses(stream, definitions, process, diagnostics);
+  assess_ending(definitions, process, diagnostics);
+  assess_notices(stream, definitions, process, diagnostics);
+  for (const schema::Kind kind : definitions.unknown_kinds) report_unknown_kind(kind, diagnostics);
+}
+
+void assess_process_tree(std::span<Process> processes, std::span<const Definitions> definitions,
+                         Diagnostics& diagnostics) {
+  std::map<std::pair<std::string, std::int64_t>, std::size_t> latest;
+  std::vector<bool> continued(processes.size());
+  for (std::size_t index = 0; index < processes.size(); ++index) {
+    Process& process = processes[index];
+    if (!process.pid) continue;
+    const auto [entry, is_first] = latest.try_emplace({process.host, *process.pid}, index);
+    process.follows_exec = !is_first && !process.forked && processes[entry->second].ending == Process::Ending::kExec;
+    if (process.follows_exec) continued[entry->second] = true;
+    entry->second = index;
+  }
+  for (std::size_t index = 0; index < processes.size(); ++index) {
+    const Process& process = processes[index];
+    if (process.ending == Process::Ending::kExec && !continued[index])
+      report_untraced(process, definitions[index].exec_path, diagnostics);
+    for (const Definitions::Child& child : definitions[index].children) {
+      if (!latest.contains({process.host, child.pid})) report_untraced(process, child.path, diagnostics);
+    }
+  }
+}
+
+void report_damaged_chunk(const Stream& stream, const Chunk& chunk, Diagnostics& diagnostics) {
+  const std::string content =
+      chunk.header.lane == schema::kDefinitionLane ? "names and stacks" : fmt::format("{} events", chunk.header.calls);
+  diagnostics.add(Severity::kError, "damaged",
+                  fmt::format("{}: the chunk at offset {} is damaged, and its {} were skipped.", stream.file_name,
+                              chunk.payload_offset - sizeof chunk.header, content));
+}
+
+void report_unknown_kind(schema::Kind kind, Diagnostics& diagnostics) {
+  diagnostics.add(
+      Severity::kWarning, "unknown_records",
+      fmt::format("Records of kind {} were skipped; a newer layertrace can read them.", static_cast<int>(kind)));
+}
+
+}  // namespace layertrace::capture

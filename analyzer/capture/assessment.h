@@ -1,0 +1,24 @@
+#pragma once
+
+// What the streams themselves say that a capture lacks.
+
+#include <span>
+
+#include "analyzer/capture/definitions.h"
+#include "analyzer/capture/stream.h"
+#include "analyzer/model/diagnostics.h"
+
+namespace layertrace::capture {
+
+/// Counts a process's lost events, and says why they were lost and how it ended.
+void assess_stream(const Stream& stream, const Definitions& definitions, Process& process, Diagnostics& diagnostics);
+
+/// Joins each exec to the program that followed it, and names the programs that ran without the shim.
+/// Both spans are in order of starting.
+void assess_process_tree(std::span<Process> processes, std::span<const Definitions> definitions,
+                         Diagnostics& diagnostics);
+
+void report_damaged_chunk(const Stream& stream, const Chunk& chunk, Diagnostics& diagnostics);
+void report_unknown_kind(schema::Kind kind, Diagnostics& diagnostics);
+
+}  // namespace layertrace::capture

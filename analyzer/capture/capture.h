@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "analyzer/capture/definitions.h"
+#include "analyzer/capture/inventory.h"
+#include "analyzer/capture/row_reader.h"
+#include "analyzer/capture/stream_clock.h"
+#include "analyzer/model/source.h"
+
+namespace layertrace::capture {
+
+/// Layertrace's own captures as a source. Opening reads the chunk headers and the definitions; events are streamed.
+class Capture final : public Source {
+ public:
+  /// Throws Error; see take_inventory.
+  explicit Capture(std::span<const std::filesystem::path> paths);
+
+  std::span<const Process> processes() const override { return processes_; }
+  void play(std::size_t process, Nanos until, const EventBus& bus,
+            const std::function<void(std::uint64_t)>& advance) override;
+
+  const Inventory& inventory() const { return inventory_; }
+
+ private:
+  void add_process(const Stream& stream, Nanos start);
+
+  Inventory inventory_;
+  RowReader reader_;
+  // One of each for each stream.
+  std::vector<Process> processes_;
+  std::vector<Definitions> definitions_;
+  std::vector<StreamClock> clocks_;
+};
+
+}  // namespace layertrace::capture

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "analyzer/model/input_file.h"
+#include "schema/chunk.h"
+
+namespace layertrace::capture {
+
+/// A chunk's header, and where its payload is: in a file, or here if it was made by this run.
+struct Chunk {
+  schema::ChunkHeader header;
+  std::shared_ptr<const std::filesystem::path> file;
+  std::uint64_t payload_offset = 0;
+  std::vector<std::byte> payload;
+};
+
+/// Fetches payloads. It keeps one file open, since a capture may have more files than a process may open.
+/// What it returns lasts until the next call, and is none if the payload is damaged or gone.
+class PayloadReader {
+ public:
+  PayloadReader();
+
+  std::optional<std::span<const std::byte>> packed(const Chunk& chunk);
+  std::optional<std::span<const std::uint8_t>> unpacked(const Chunk& chunk);
+
+ private:
+  std::optional<InputFile> file_;
+  std::shared_ptr<void> decompressor_;
+  std::vector<std::byte> packed_;
+  std::vector<std::uint8_t> unpacked_;
+};
+
+}  // namespace layertrace::capture

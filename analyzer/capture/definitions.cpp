@@ -1,0 +1,103 @@
+#include "analyzer/capture/definitions.h"
+
+namespace layertrace::capture {
+
+void DefinitionReader::read(schema::Row row) {
+  if (row.kind() == schema::Kind::kString) return out_.names.set(row.as<schema::String>().id, catalog_.add(row.text()));
+  const bool known = read_one_of<schema::Frame, schema::Location, schema::File, schema::Process, schema::Thread,
+                                 schema::ThreadName, schema::Module, schema::ModuleContent, schema::Loss,
+                                 schema::Notice, schema::Exit, schema::Exec, schema::ExecFailed, schema::Spawn>(row);
+  if (!known) out_.unknown_kinds.insert(row.kind());
+}
+
+void DefinitionReader::finish() {
+  for (auto& [id, pending] : modules_) process_.modules.push_back(id_of(pending));
+}
+
+ModuleId DefinitionReader::id_of(PendingModule& pending) {
+  if (pending.id == ModuleId{}) pending.id = catalog_.add(pending.module);
+  return pending.id;
+}
+
+void DefinitionReader::read(const schema::Process& record) {
+  process_.pid = record.pid;
+  process_.parent_pid = record.parent_pid;
+  process_.forked = record.forked != 0;
+  process_.host = text(record.host);
+  process_.executable = text(record.executable);
+  process_.command = text(record.command);
+  const auto has = [&](schema::Subject subject) { return (record.subjects & subject) != 0; };
+  process_.recorded = {has(schema::kHeap), has(schema::kMappings), has(schema::kFiles), has(schema::kRanges),
+                       has(schema::kCudaRuntime)};
+}
+
+void DefinitionReader::read(const schema::Thread& record) {
+  const auto id = static_cast<ThreadId>(record.lane);
+  process_.threads[id].tid = record.tid;
+  if (const auto early = early_names_.extract(record.tid)) process_.threads[id].name = early.mapped();
+  threads_by_tid_[record.tid] = id;
+}
+
+void DefinitionReader::read(const schema::ThreadName& record) {
+  const auto thread = threads_by_tid_.find(record.tid);
+  (thread != threads_by_tid_.end() ? process_.threads[thread->second].name : early_names_[record.tid]) =
+      text(record.name);
+}
+
+void DefinitionReader::read(const schema::Module& record) {
+  modules_[record.id] = {{.path = text(record.path), .build_id = text(record.build_id)}};
+}
+
+void DefinitionReader::read(const schema::ModuleContent& record) {
+  const auto found = modules_.find(record.module);
+  if (found == modules_.end()) return;
+  found->second.module.code_hash = record.code_hash;
+  found->second.module.file_hash = record.file_hash;
+  found->second.module.stripped = record.stripped != 0;
+}
+
+void DefinitionReader::read(const schema::Location& record) {
+  const auto module = modules_.find(record.module);
+  if (module == modules_.end()) return;
+  locations_.set(record.id, catalog_.add(Location{id_of(module->second), record.offset, out_.names[record.symbol]}));
+}
+
+void DefinitionReader::read(const schema::Frame& record) {
+  StackId caller = out_.stacks[record.caller];
+  if (caller == StackId{} && record.caller != schema::FrameId{}) caller = catalog_.add(StackFrame{});  // it was lost
+  const LocationId location = locations_[record.location];
+  out_.stacks.set(record.id, catalog_.add(location == LocationId{} ? StackFrame{} : StackFrame{caller, location}));
+}
+
+void DefinitionReader::read(const schema::File& record) {
+  static_assert(static_cast<int>(schema::FileType::kOther) == static_cast<int>(FileType::kOther));
+  const auto type = static_cast<FileType>(std::min(record.type, schema::FileType::kOther));
+  out_.files.set(record.id,
+                 catalog_.add(File{out_.names[record.path], out_.names[record.opened_as], type, record.size}));
+}
+
+void DefinitionReader::read(const schema::Loss& record) {
+  out_.losses[record.counter] = std::max(out_.losses[record.counter], record.total);
+}
+
+void DefinitionReader::read(const schema::Notice& record) { out_.notices[record.code] = text(record.text); }
+
+void DefinitionReader::read(const schema::Exit& record) {
+  process_.ending = Process::Ending::kExit;
+  process_.exit_status = record.status == schema::kUnknown ? std::nullopt : std::optional(record.status);
+}
+
+void DefinitionReader::read(const schema::Exec& record) {
+  process_.ending = Process::Ending::kExec;
+  out_.exec_path = text(record.path);
+}
+
+void DefinitionReader::read(const schema::ExecFailed& /*record*/) {
+  if (process_.ending == Process::Ending::kExec) process_.ending = Process::Ending::kUnknown;
+}
+
+void DefinitionReader::read(const schema::Spawn& record) {
+  out_.children.push_back({static_cast<std::int64_t>(record.pid), text(record.path)});
+}
+
+}  // namespace layertrace::capture

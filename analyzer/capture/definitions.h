@@ -1,0 +1,102 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analyzer/model/catalog.h"
+#include "analyzer/model/process.h"
+#include "schema/row.h"
+
+namespace layertrace::capture {
+
+/// From a stream's ids to the catalog's. An id whose definition was lost gives "none".
+template <class From, class To>
+class IdTable {
+ public:
+  void set(From from, To to) {
+    // Ids are dense, but for those in lost chunks. The bound keeps a forged one from asking for all of memory.
+    constexpr std::size_t kLargestGap = 1U << 22U;
+    const auto index = static_cast<std::size_t>(from);
+    if (index == 0 || index > count_ + kLargestGap) return;
+    if (index >= ids_.size()) ids_.resize(index + 1);
+    ids_[index] = to;
+    ++count_;
+  }
+
+  To operator[](From from) const {
+    return static_cast<std::size_t>(from) < ids_.size() ? ids_[static_cast<std::size_t>(from)] : To{};
+  }
+
+ private:
+  std::vector<To> ids_;
+  std::size_t count_ = 0;
+};
+
+/// What a stream's definition lane says.
+struct Definitions {
+  struct Child {
+    std::int64_t pid;
+    std::string path;
+  };
+
+  IdTable<schema::StringId, NameId> names;
+  IdTable<schema::FrameId, StackId> stacks;
+  IdTable<schema::FileId, FileId> files;
+
+  std::map<schema::Word, std::uint64_t> losses;  // by counter
+  std::map<schema::NoticeCode, std::string> notices;
+  std::vector<Child> children;
+  std::string exec_path;
+  std::set<schema::Kind> unknown_kinds;
+};
+
+/// Reads definition rows into the catalog, the process and the Definitions.
+class DefinitionReader {
+ public:
+  DefinitionReader(Catalog& catalog, Process& process, Definitions& out)
+      : catalog_(catalog), process_(process), out_(out) {}
+
+  void read(schema::Row row);
+  void finish();
+
+ private:
+  struct PendingModule {
+    Module module;
+    ModuleId id{};  // given late, since its identity may follow its definition
+  };
+
+  const std::string& text(schema::StringId id) const { return catalog_[out_.names[id]]; }
+  ModuleId id_of(PendingModule& pending);
+
+  void read(const schema::Process& record);
+  void read(const schema::Thread& record);
+  void read(const schema::ThreadName& record);
+  void read(const schema::Module& record);
+  void read(const schema::ModuleContent& record);
+  void read(const schema::Location& record);
+  void read(const schema::Frame& record);
+  void read(const schema::File& record);
+  void read(const schema::Loss& record);
+  void read(const schema::Notice& record);
+  void read(const schema::Exit& record);
+  void read(const schema::Exec& record);
+  void read(const schema::ExecFailed& record);
+  void read(const schema::Spawn& record);
+
+  template <class... Records>
+  bool read_one_of(schema::Row row) {
+    return ((row.kind() == Records::kKind && (read(row.as<Records>()), true)) || ...);
+  }
+
+  Catalog& catalog_;
+  Process& process_;
+  Definitions& out_;
+  std::map<schema::ModuleId, PendingModule> modules_;
+  IdTable<schema::LocationId, LocationId> locations_;
+  std::map<schema::Word, ThreadId> threads_by_tid_;
+  std::map<schema::Word, std::string> early_names_;  // by tid, for threads that were named before their first call
+};
+
+}  // namespace layertrace::capture

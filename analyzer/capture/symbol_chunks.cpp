@@ -1,0 +1,82 @@
+#include "analyzer/capture/symbol_chunks.h"
+
+#include <symbols_generated.h>
+#include <zstd.h>
+
+#include "analyzer/model/error.h"
+
+namespace layertrace::capture {
+namespace {
+
+Chunk compress(const flatbuffers::FlatBufferBuilder& builder) {
+  constexpr int kLevel = 6;
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kLevel);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  Chunk chunk;
+  chunk.payload.resize(ZSTD_compressBound(builder.GetSize()));
+  const std::size_t size = ZSTD_compress2(context.get(), chunk.payload.data(), chunk.payload.size(),
+                                          builder.GetBufferPointer(), builder.GetSize());
+  if (ZSTD_isError(size) != 0) throw Error("cannot compress symbols: {}", ZSTD_getErrorName(size));
+  chunk.payload.resize(size);
+  chunk.header.type = schema::ChunkType::kSymbols;
+  chunk.header.packed_bytes = size;
+  chunk.header.unpacked_bytes = builder.GetSize();
+  schema::seal(chunk.header);
+  return chunk;
+}
+
+bool read_chunk(std::span<const std::uint8_t> payload, SymbolBundle& bundle) {
+  flatbuffers::Verifier verifier(payload.data(), payload.size());
+  if (!fb::VerifySizePrefixedSymbolsBuffer(verifier)) return false;
+  const fb::Symbols& symbols = *fb::GetSizePrefixedSymbols(payload.data());
+  if (symbols.identity() == nullptr || symbols.addresses() == nullptr) return false;
+  auto& addresses = bundle[symbols.identity()->str()];
+  for (const fb::Address* address : *symbols.addresses()) {
+    std::vector<SourceLine>& lines = addresses[address->offset()];
+    if (address->frames() == nullptr || address->frames()->size() == 0) continue;
+    lines.clear();
+    for (const fb::SourceFrame* frame : *address->frames()) {
+      lines.push_back(
+          {flatbuffers::GetString(frame->function()), flatbuffers::GetString(frame->file()), frame->line()});
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<Chunk> make_symbol_chunks(const SymbolBundle& symbols) {
+  constexpr std::size_t kChunkBytes = 4U << 20U;
+  std::vector<Chunk> chunks;
+  for (const auto& [identity, addresses] : symbols) {
+    for (auto address = addresses.begin(); address != addresses.end();) {
+      flatbuffers::FlatBufferBuilder builder;
+      std::vector<flatbuffers::Offset<fb::Address>> written;
+      for (; address != addresses.end() && builder.GetSize() < kChunkBytes; ++address) {
+        std::vector<flatbuffers::Offset<fb::SourceFrame>> frames;
+        for (const SourceLine& line : address->second) {
+          const auto function = builder.CreateSharedString(line.function);
+          frames.push_back(fb::CreateSourceFrame(builder, function, builder.CreateSharedString(line.file), line.line));
+        }
+        written.push_back(fb::CreateAddressDirect(builder, address->first, &frames));
+      }
+      fb::FinishSizePrefixedSymbolsBuffer(builder, fb::CreateSymbolsDirect(builder, identity.c_str(), &written));
+      chunks.push_back(compress(builder));
+    }
+  }
+  return chunks;
+}
+
+SymbolBundle read_symbol_chunks(std::span<const Chunk> chunks, Diagnostics& diagnostics) {
+  SymbolBundle bundle;
+  PayloadReader reader;
+  for (const Chunk& chunk : chunks) {
+    if (const auto payload = reader.unpacked(chunk); payload && read_chunk(*payload, bundle)) continue;
+    diagnostics.add(Severity::kError, "damaged",
+                    fmt::format("{}: some embedded symbols are damaged, and were skipped.", chunk.file->string()));
+  }
+  return bundle;
+}
+
+}  // namespace layertrace::capture

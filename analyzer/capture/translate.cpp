@@ -1,0 +1,172 @@
+#include "analyzer/capture/translate.h"
+
+#include <array>
+
+namespace layertrace::capture {
+namespace {
+
+using schema::FileOperation;
+
+// ---- Memory
+
+void publish(const schema::HeapAllocate& record, const Translation& to) {
+  if (record.address == 0) return to.bus.publish(FailedAllocation{to.moment, Space::kHost});
+  to.bus.publish(Allocation{to.moment, Space::kHost, record.address, record.size, to.ids.stacks[record.stack]});
+}
+
+void publish(const schema::HeapFree& record, const Translation& to) {
+  to.bus.publish(HostRelease{to.moment, record.address});
+}
+
+void publish(const schema::HeapMove& record, const Translation& to) {
+  to.bus.publish(HostRelease{to.moment, record.address});
+}
+
+void publish(const schema::Map& record, const Translation& to) {
+  const bool failed = record.error != 0;
+  if (record.file != schema::FileId{}) {
+    to.bus.publish(FileAccess{to.moment, FileAction::kMap, to.ids.files[record.file], failed ? 0 : record.length,
+                              static_cast<std::int64_t>(record.offset), to.clock.duration(record.duration), failed});
+  }
+  if (failed) return to.bus.publish(FailedAllocation{to.moment, Space::kMapped});
+  to.bus.publish(Allocation{to.moment, Space::kMapped, record.address, record.length, to.ids.stacks[record.stack]});
+}
+
+void publish(const schema::Unmap& record, const Translation& to) {
+  if (record.error == 0) to.bus.publish(Unmapping{to.moment, record.address, record.length});
+}
+
+void publish(const schema::MapMove& record, const Translation& to) {
+  to.bus.publish(Unmapping{to.moment, record.address, record.length});
+}
+
+// ---- Files
+
+std::optional<FileAccess> access(FileOperation operation, schema::FileId file, std::int64_t offset, std::int64_t result,
+                                 const Translation& to) {
+  constexpr std::array kActions{FileAction::kOpen, FileAction::kClose, FileAction::kDuplicate,
+                                FileAction::kSync, FileAction::kRead,  FileAction::kWrite,
+                                FileAction::kRead, FileAction::kWrite, FileAction::kFlush};
+  if (static_cast<schema::Word>(operation) >= kActions.size()) return {};
+  FileAccess event{to.moment, kActions[static_cast<std::size_t>(operation)], to.ids.files[file]};
+  event.failed = result < 0;
+  event.through_stdio = operation >= FileOperation::kStreamRead;
+  if (!event.failed && (event.action == FileAction::kRead || event.action == FileAction::kWrite)) event.bytes = result;
+  if (offset >= 0) event.offset = offset;
+  return event;
+}
+
+void publish_timed(std::optional<FileAccess> event, schema::Ticks duration, const Translation& to) {
+  if (!event) return;
+  event->duration = to.clock.duration(duration);
+  to.bus.publish(*event);
+}
+
+void publish(const schema::FileCall& record, const Translation& to) {
+  publish_timed(access(record.operation, record.file, record.offset, record.result, to), record.duration, to);
+}
+
+void publish(const schema::FileCopy& record, const Translation& to) {
+  publish_timed(access(FileOperation::kRead, record.source, record.source_offset, record.result, to), record.duration,
+                to);
+  publish_timed(access(FileOperation::kWrite, record.target, record.target_offset, record.result, to), record.duration,
+                to);
+}
+
+void publish(const schema::StreamAdvance& record, const Translation& to) {
+  const auto event =
+      access(record.operation, record.file, schema::kUnknown, static_cast<std::int64_t>(record.bytes), to);
+  if (event) to.bus.publish(*event);
+}
+
+// ---- Annotations
+
+void publish(const schema::RangePush& record, const Translation& to) {
+  to.bus.publish(RangeBegin{to.moment, to.ids.names[record.domain], to.ids.names[record.name], 0});
+}
+
+void publish(const schema::RangePop& record, const Translation& to) {
+  to.bus.publish(RangeEnd{to.moment, to.ids.names[record.domain], 0});
+}
+
+void publish(const schema::RangeStart& record, const Translation& to) {
+  to.bus.publish(RangeBegin{to.moment, to.ids.names[record.domain], to.ids.names[record.name], record.id});
+}
+
+void publish(const schema::RangeEnd& record, const Translation& to) {
+  if (record.id != 0) to.bus.publish(RangeEnd{to.moment, NameId{}, record.id});
+}
+
+void publish(const schema::Mark& record, const Translation& to) {
+  to.bus.publish(Mark{to.moment, to.ids.names[record.domain], to.ids.names[record.name]});
+}
+
+// ---- CUDA
+
+void publish(const schema::CudaCall& record, const Translation& to) {
+  to.bus.publish(ApiCall{to.moment, to.ids.names[record.function], to.clock.duration(record.duration),
+                         static_cast<std::int64_t>(record.error)});
+}
+
+void publish(const schema::DeviceAllocate& record, const Translation& to) {
+  constexpr std::array kSpaces{Space::kDevice, Space::kPinned, Space::kManaged};
+  if (static_cast<schema::Word>(record.space) >= kSpaces.size()) return;
+  to.bus.publish(Allocation{to.moment, kSpaces[static_cast<std::size_t>(record.space)], record.address, record.size,
+                            to.ids.stacks[record.stack], static_cast<std::uint8_t>(record.device)});
+}
+
+void publish(const schema::DeviceFree& record, const Translation& to) {
+  to.bus.publish(CudaRelease{to.moment, record.address});
+}
+
+void publish(const schema::DeviceReset& record, const Translation& to) {
+  to.bus.publish(DeviceReset{to.moment, static_cast<std::uint8_t>(record.device)});
+}
+
+void publish(const schema::KernelLaunch& record, const Translation& to) {
+  const auto shape = [](auto... sizes) { return std::array{static_cast<std::uint32_t>(sizes)...}; };
+  to.bus.publish(KernelLaunch{to.moment, to.ids.names[record.name], shape(record.grid_x, record.grid_y, record.grid_z),
+                              shape(record.block_x, record.block_y, record.block_z), record.shared_bytes,
+                              to.ids.stacks[record.stack], to.clock.duration(record.duration), record.error != 0});
+}
+
+void publish(const schema::CudaCopy& record, const Translation& to) {
+  // CopyDirection follows cudaMemcpyKind.
+  const auto direction =
+      static_cast<CopyDirection>(std::min(record.direction, static_cast<schema::Word>(CopyDirection::kUnspecified)));
+  to.bus.publish(CopyCall{to.moment, direction, record.bytes, to.clock.duration(record.duration)});
+}
+
+// ---- The recorder
+
+void publish(const schema::Stall& record, const Translation& to) {
+  to.bus.publish(RecorderStall{to.moment, to.clock.duration(record.duration)});
+}
+
+using Translator = void (*)(schema::Row, const Translation&);
+
+template <class... Records>
+constexpr std::array<Translator, 256> translators_for() {
+  std::array<Translator, 256> table{};
+  ((table[static_cast<std::size_t>(Records::kKind)] = [](schema::Row row,
+                                                         const Translation& to) { publish(row.as<Records>(), to); }),
+   ...);
+  return table;
+}
+
+constexpr auto kTranslators =
+    translators_for<schema::HeapAllocate, schema::HeapFree, schema::HeapMove, schema::Map, schema::Unmap,
+                    schema::MapMove, schema::FileCall, schema::FileCopy, schema::StreamAdvance, schema::RangePush,
+                    schema::RangePop, schema::RangeStart, schema::RangeEnd, schema::Mark, schema::CudaCall,
+                    schema::DeviceAllocate, schema::DeviceFree, schema::DeviceReset, schema::KernelLaunch,
+                    schema::CudaCopy, schema::Stall>();
+
+}  // namespace
+
+bool translate(schema::Row row, const Translation& translation) {
+  const Translator translator = kTranslators[static_cast<std::size_t>(row.kind())];
+  if (translator != nullptr) translator(row, translation);
+  return translator != nullptr;
+}
+
+}  // namespace layertrace::capture

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analyzer/capture/definitions.h"
+#include "analyzer/capture/stream_clock.h"
+#include "analyzer/model/event_bus.h"
+#include "analyzer/model/events.h"
+
+namespace layertrace::capture {
+
+/// What is needed to turn one row into events.
+struct Translation {
+  Moment moment;
+  const Definitions& ids;
+  const StreamClock& clock;
+  const EventBus& bus;
+};
+
+/// Publishes a row's events. False for a kind that this build does not know.
+bool translate(schema::Row row, const Translation& translation);
+
+}  // namespace layertrace::capture

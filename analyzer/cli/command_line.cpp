@@ -1,0 +1,153 @@
+#include "analyzer/cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include "analyzer/cli/commands.h"
+#include "analyzer/cli/terminal.h"
+
+namespace layertrace::cli {
+namespace {
+
+constexpr int kBadInput = 2;
+
+constexpr const char* kIntroduction =
+    "Tells which layer of an inference program is slow, what leaks, and how fast its files are read.";
+constexpr const char* kExamples = R"(Examples:
+  layertrace record -- ./inference model.gguf     record a run, and print the first screen
+  LD_PRELOAD=libtrace.so ./inference              record with the shim alone
+  layertrace report layertrace-inference-1234     report on a capture, on any machine
+
+`layertrace COMMAND --help` gives a command's options.)";
+
+void add_captures(CLI::App& command, Paths& captures) {
+  command.add_option("capture", captures, "Capture directories or .ltcap files; several make one")
+      ->required()
+      ->type_name("PATH");
+}
+
+CLI::Option* add_symbols(CLI::App& command, Paths& symbols) {
+  return command.add_option("--symbols", symbols, "Also look for binaries and debug files here; may be repeated")
+      ->type_name("DIR")
+      ->allow_extra_args(false)
+      ->delimiter(':')
+      ->envname("LAYERTRACE_SYMBOLS");
+}
+
+void add_record(CLI::App& app, RecordOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("record", "Run a program under the shim, embed its symbols and print the first screen");
+  command.add_option("-o,--output", options.output, "The capture's directory (default: ./layertrace-PROGRAM-PID)")
+      ->type_name("DIR")
+      ->envname("LAYERTRACE_OUTPUT");
+  command.add_flag("--append", options.append, "Add to a capture that is already there, as ranks of one job do")
+      ->envname("LAYERTRACE_APPEND");
+  command.add_flag("-q,--quiet", options.quiet, "Do not print the first screen")->envname("LAYERTRACE_QUIET");
+  add_symbols(command, options.symbols)->check(CLI::ExistingPath.description(""));
+  command.add_option("program", options.command, "The program and its arguments")->required()->type_name("");
+  command.positionals_at_end();
+  command.footer(
+      "The report goes to standard error, and the exit status is the program's.\n\n"
+      "Example:\n  layertrace record -o run1 -- python3 serve.py --port 8000");
+  command.callback([&options] { run_record(options); });
+}
+
+void add_report(CLI::App& app, const Subject& subject, ReportOptions& options) {
+  const CLI::Validator is_count(
+      [](const std::string& text) {
+        const bool valid = text.find_first_not_of("0123456789") == std::string::npos &&
+                           text.find_first_not_of('0') != std::string::npos;
+        return valid ? "" : "it needs a whole number above zero, not '" + text + "'";
+      },
+      "");
+  CLI::App& command = *app.add_subcommand(subject.name, subject.description);
+  add_captures(command, options.captures);
+  command.add_option("--format", options.format, "text, json, csv or markdown (default: by -o's extension, or text)")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember({"text", "json", "csv", "markdown"}).description(""));
+  command.add_option("-o,--output", options.output, "Write to a file instead of standard output")->type_name("PATH");
+  command.add_option("--table", options.tables, "Show just this table (see `layertrace tables`); may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  command.add_option("--top", options.top, "At most N rows of each table (JSON and CSV otherwise hold all)")
+      ->type_name("N")
+      ->check(is_count);
+  command.add_option("--sort", options.sort, "Order rows by this column, largest first")->type_name("COLUMN");
+  command.add_option("--from", options.from, "Leave out what came before this time, such as 1.5s or 200ms")
+      ->type_name("TIME");
+  command.add_option("--to", options.to, "Leave out what came after this time")->type_name("TIME");
+  command.add_option("--process", options.process, "Only this pid, or the programs of this name")->type_name("P");
+  add_symbols(command, options.symbols);
+  command.callback([&subject, &options] { run_report(subject, options); });
+}
+
+void add_pack(CLI::App& app, PackOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("pack", "Make one .ltcap file of a capture, with its symbols, to read elsewhere");
+  add_captures(command, options.captures);
+  command.add_option("-o,--output", options.output, "The file to write (default: the capture's name, with .ltcap)")
+      ->type_name("PATH");
+  add_symbols(command, options.symbols);
+  command.footer("Run it where the recorded binaries are, or point --symbols at copies of them.");
+  command.callback([&options] { run_pack(options); });
+}
+
+int parse_and_run(int argc, char** argv) {
+  const std::vector<Subject> subjects{
+      {"report", "The first screen, or every table as JSON, CSV or Markdown", render::show_first_screen, {}},
+      {"layers",
+       "The tree of layers, with calls, times and percentiles",
+       render::show_layers,
+       {"layers", "steps", "marks"}},
+      {"leaks", "Memory that grows or stays allocated, by stack", render::show_leaks, {"leaks", "memory"}},
+      {"io", "Bytes, calls and bandwidth for each file", render::show_files, {"files"}},
+      {"kernels",
+       "CUDA launches, copies and runtime calls",
+       render::show_kernels,
+       {"kernels", "api_calls", "copies", "devices"}},
+  };
+  RecordOptions record;
+  ReportOptions report;
+  PackOptions pack;
+  std::vector<std::string> table_names;
+
+  CLI::App app(kIntroduction, "layertrace");
+  app.set_version_flag("--version", "layertrace " LAYERTRACE_VERSION);
+  app.require_subcommand(0, 1);
+  add_record(app, record);
+  for (const Subject& subject : subjects) add_report(app, subject, report);
+  add_pack(app, pack);
+  CLI::App& tables = *app.add_subcommand("tables", "List the tables and their columns, with units and meanings");
+  tables.add_option("table", table_names, "Only these")->type_name("NAME");
+  tables.callback([&] { run_tables(table_names); });
+  app.footer(kExamples);  // last, or the commands would inherit it
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    say(chosen.empty() ? std::string("there is no command or option '") + argv[1] + "'" : error.what());
+    say("see `layertrace " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help`");
+    return kBadInput;
+  }
+  if (!app.get_subcommands().empty()) return 0;
+  std::cerr << app.help();
+  return kBadInput;
+}
+
+}  // namespace
+
+int run(int argc, char** argv) {
+  std::ios::sync_with_stdio(false);
+  try {
+    return parse_and_run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    say("out of memory");
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+  return kBadInput;
+}
+
+}  // namespace layertrace::cli

@@ -1,0 +1,56 @@
+#pragma once
+
+// What each command does once its options are parsed. Each throws Error for what the user can mend.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/render/views.h"
+
+namespace layertrace::cli {
+
+using Paths = std::vector<std::filesystem::path>;
+
+/// A command that reports on captures.
+struct Subject {
+  const char* name;
+  const char* description;
+  render::View* view;
+  std::vector<std::string> tables;  // the main one first; none for all
+};
+
+struct ReportOptions {
+  Paths captures;
+  Paths symbols;
+  std::string format;
+  std::filesystem::path output;
+  std::vector<std::string> tables;
+  std::optional<std::size_t> top;
+  std::string sort;
+  std::string from;
+  std::string to;
+  std::string process;
+};
+
+struct RecordOptions {
+  std::vector<std::string> command;
+  std::filesystem::path output;
+  Paths symbols;
+  bool append = false;
+  bool quiet = false;
+};
+
+struct PackOptions {
+  Paths captures;
+  Paths symbols;
+  std::filesystem::path output;
+};
+
+void run_report(const Subject& subject, const ReportOptions& options);
+void run_tables(const std::vector<std::string>& names);
+[[noreturn]] void run_record(const RecordOptions& options);
+void run_pack(const PackOptions& options);
+
+}  // namespace layertrace::cli

@@ -1,0 +1,73 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "analyzer/capture/archive.h"
+#include "analyzer/capture/capture.h"
+#include "analyzer/cli/commands.h"
+#include "analyzer/cli/terminal.h"
+#include "analyzer/launch/launch.h"
+#include "analyzer/model/error.h"
+#include "analyzer/report/report.h"
+#include "analyzer/symbols/symbolizer.h"
+
+namespace layertrace::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Whether a directory could be made or written there. If not, the shim has said why.
+bool is_writable_place(const fs::path& directory) {
+  std::error_code error;
+  fs::path existing = fs::absolute(directory, error);
+  while (!fs::exists(existing, error) && existing.has_relative_path()) existing = existing.parent_path();
+  std::string probe = existing / ".layertrace-XXXXXX";
+  return mkdtemp(probe.data()) != nullptr && rmdir(probe.c_str()) == 0;
+}
+
+/// Everything goes to standard error: standard output is the program's.
+void finish_capture(const fs::path& directory, const RecordOptions& options) {
+  if (!capture::holds_capture(directory)) {
+    if (!is_writable_place(directory)) return;
+    throw Error(
+        "nothing was recorded, because {} did not load the shim: it may be statically linked, setuid, or built for "
+        "another architecture",
+        options.command.front());
+  }
+  ProgressBar bar;
+  capture::Capture source(std::span(&directory, 1));
+  symbols::Symbolizer symbolizer(source, options.symbols);
+  capture::embed_symbols(symbolizer.bundle(bar.callback()), directory);
+  if (options.quiet) return;
+
+  const Tables tables = report::build_report(source, symbolizer, {}, bar.callback());
+  bar.clear();
+  render::Page page(std::cerr, describe_terminal(STDERR_FILENO));
+  page.gap();
+  render::show_first_screen(page, tables, {});
+  page.gap();
+  page.paragraph(fmt::format("For more: layertrace layers|leaks|io {}", directory.string()), render::Style::kFaint, 0);
+}
+
+}  // namespace
+
+void run_record(const RecordOptions& options) {
+  if (!options.append && !options.output.empty() && capture::holds_capture(options.output)) {
+    throw Error(
+        "{} holds a capture already. Remove it, choose another -o, or pass --append to report both runs as one.",
+        options.output.string());
+  }
+  const launch::Outcome outcome = launch::run_traced(options.command, launch::find_shim(), options.output);
+
+  // Whatever goes wrong from here on, the status is the program's.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
+  try {
+    if (outcome.started) finish_capture(outcome.capture, options);
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+  launch::end_like(outcome.wait_status);
+}
+
+}  // namespace layertrace::cli

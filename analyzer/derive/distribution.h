@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "analyzer/model/ids.h"
+
+namespace layertrace::derive {
+
+/// Percentiles of durations in bounded memory: exact up to kExactUpTo of them, and within 0.4% beyond.
+class Distribution {
+ public:
+  static constexpr std::size_t kExactUpTo = 4096;
+
+  void add(Nanos value);
+  void merge(const Distribution& other);
+
+  /// By nearest rank, so an exact one is always a value that occurred.
+  std::optional<Nanos> percentile(unsigned percent) const;
+
+  bool exact() const { return buckets_.empty(); }
+
+ private:
+  void spill();
+
+  std::vector<Nanos> values_;
+  std::map<Nanos, std::uint64_t> buckets_;  // by the middle of each
+  std::uint64_t count_ = 0;
+};
+
+}  // namespace layertrace::derive

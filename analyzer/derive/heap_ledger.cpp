@@ -1,0 +1,48 @@
+#include "analyzer/derive/heap_ledger.h"
+
+namespace layertrace::derive {
+
+using How = BlockReleased::How;
+
+HeapLedger::HeapLedger(EventBus& bus) : bus_(bus) {
+  bus.on(this, &HeapLedger::on_allocation);
+  bus.on(this, &HeapLedger::on_reset);
+  bus.on<HostRelease>([this](const HostRelease& event) { release(host_, event.address, event.time, Space::kHost); });
+  bus.on<CudaRelease>([this](const CudaRelease& event) { release(cuda_, event.address, event.time, Space::kDevice); });
+}
+
+void HeapLedger::on_allocation(const Allocation& event) {
+  if (event.space == Space::kMapped) return;
+  const Block block{event.size, event.time, event.stack, event.space, event.device};
+  auto [entry, is_new] = (event.space == Space::kHost ? host_ : cuda_).try_emplace(event.address, block);
+  if (!is_new) {
+    bus_.publish(BlockReleased{event.time, entry->second.space, entry->second.size, How::kUnseen});
+    entry.value() = block;
+  }
+  bus_.publish(BlockAllocated{event.time, event.space, event.size});
+}
+
+void HeapLedger::release(Blocks& blocks, std::uint64_t address, Nanos time, Space likely_space) {
+  const auto entry = blocks.find(address);
+  if (entry == blocks.end()) return bus_.publish(UnmatchedRelease{time, likely_space});
+  bus_.publish(BlockReleased{time, entry->second.space, entry->second.size, How::kFreed});
+  blocks.erase(address);  // by key: erasing an iterator also searches for the next one
+}
+
+void HeapLedger::on_reset(const DeviceReset& event) {
+  std::vector<std::uint64_t> addresses;
+  for (const auto& [address, block] : cuda_) {
+    if (block.device == event.device) addresses.push_back(address);
+  }
+  for (const std::uint64_t address : addresses) release(cuda_, address, event.time, Space::kDevice);
+}
+
+void HeapLedger::end_process() {
+  for (Blocks* blocks : {&host_, &cuda_}) {
+    for (const auto& [address, block] : *blocks)
+      bus_.publish(Survivor{block.space, block.stack, block.size, block.born});
+    *blocks = Blocks();
+  }
+}
+
+}  // namespace layertrace::derive

@@ -1,0 +1,48 @@
+#include "analyzer/derive/mapping_ledger.h"
+
+namespace layertrace::derive {
+namespace {
+
+constexpr std::uint64_t kPageBytes = 4096;
+
+}  // namespace
+
+MappingLedger::MappingLedger(EventBus& bus) : bus_(bus) {
+  bus.on(this, &MappingLedger::on_allocation);
+  bus.on<Unmapping>([this](const Unmapping& event) {
+    if (!remove(event.time, event.address, event.size)) bus_.publish(UnmatchedRelease{event.time, Space::kMapped});
+  });
+}
+
+void MappingLedger::on_allocation(const Allocation& event) {
+  if (event.space != Space::kMapped) return;
+  remove(event.time, event.address, event.size);  // MAP_FIXED replaces what was there
+  mappings_[event.address] = {event.address + event.size, event.time, event.stack};
+  bus_.publish(BlockAllocated{event.time, Space::kMapped, event.size});
+}
+
+bool MappingLedger::remove(Nanos time, std::uint64_t start, std::uint64_t size) {
+  const std::uint64_t end = (start + size + kPageBytes - 1) / kPageBytes * kPageBytes;
+  auto entry = mappings_.upper_bound(start);
+  if (entry != mappings_.begin() && std::prev(entry)->second.end > start) --entry;
+  bool found = false;
+  while (start < end && entry != mappings_.end() && entry->first < end) {
+    const auto [first, mapping] = *entry;
+    entry = mappings_.erase(entry);
+    if (first < start) mappings_[first] = {start, mapping.born, mapping.stack};
+    if (mapping.end > end) mappings_[end] = mapping;
+    const bool whole = first >= start && mapping.end <= end;
+    bus_.publish(BlockReleased{time, Space::kMapped, std::min(mapping.end, end) - std::max(first, start),
+                               whole ? BlockReleased::How::kFreed : BlockReleased::How::kPartlyFreed});
+    found = true;
+  }
+  return found;
+}
+
+void MappingLedger::end_process() {
+  for (const auto& [start, mapping] : mappings_)
+    bus_.publish(Survivor{Space::kMapped, mapping.stack, mapping.end - start, mapping.born});
+  mappings_.clear();
+}
+
+}  // namespace layertrace::derive

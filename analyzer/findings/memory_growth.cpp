@@ -1,0 +1,25 @@
+// A stack whose live blocks accumulate.
+
+#include <fmt/format.h>
+
+#include "analyzer/findings/findings.h"
+
+namespace layertrace::findings {
+
+void memory_growth(const Tables& tables, std::vector<Finding>& found) {
+  constexpr std::size_t kMost = 10;
+  std::size_t count = 0;
+  for (const Table::Row& leak : table_named(tables, "leaks").where("kind", "growing")) {
+    if (++count > kMost) break;
+    const std::string site = describe_site(leak["stack"].frames());
+    const std::string rate =
+        leak["bytes_per_step"].is_null() ? leak.human("bytes_per_s") : leak.human("bytes_per_step") + " each step";
+    found.push_back(
+        {"memory_growth", site,
+         fmt::format("{} leaks {} of {} memory: {} in {} so far.", site, rate, leak["space"].text(),
+                     counted(leak["total_bytes"].number(), "byte"), counted(leak["count"].number(), "block")),
+         "Free these blocks when their work is done. If they are a cache, check that it has a limit."});
+  }
+}
+
+}  // namespace layertrace::findings

@@ -1,0 +1,120 @@
+#include "analyzer/launch/launch.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+
+#include "analyzer/model/error.h"
+
+namespace layertrace::launch {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As shells have them.
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+fs::path capture_path(const std::string& program, const fs::path& output, pid_t pid) {
+  return output.empty() ? fs::path(fmt::format("layertrace-{}-{}", fs::path(program).filename().string(), pid))
+                        : output;
+}
+
+void prepend(const char* variable, const std::string& entry) {
+  const char* rest = std::getenv(variable);
+  setenv(variable, (rest == nullptr || *rest == '\0' ? entry : fmt::format("{}:{}", entry, rest)).c_str(), 1);
+}
+
+void preload(const fs::path& shim) {
+  // The loader splits LD_PRELOAD at spaces too, but not its search path.
+  const bool has_space = shim.native().find(' ') != std::string::npos;
+  if (has_space) prepend("LD_LIBRARY_PATH", shim.parent_path());
+  prepend("LD_PRELOAD", has_space ? shim.filename() : shim);
+}
+
+/// Returns only if the command cannot be run, with the status for that.
+int become(const std::vector<std::string>& command, const fs::path& shim, const fs::path& capture) {
+  setenv("LAYERTRACE_OUTPUT", capture.c_str(), 1);
+  unsetenv("LAYERTRACE_DISABLE");
+  preload(shim);
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  const int error = errno;
+  const bool is_here = error == ENOENT && command[0].find('/') == std::string::npos && access(arguments[0], X_OK) == 0;
+  fmt::print(stderr, "layertrace: cannot run {}: {}{}\n", command[0], describe_errno(error),
+             is_here ? fmt::format("; did you mean ./{}?", command[0]) : "");
+  return error == ENOENT ? kNotFound : kCannotExecute;
+}
+
+int wait_for(pid_t child, const sigset_t& signals) {
+  for (int status = 0;;) {
+    siginfo_t signal{};
+    if (sigwaitinfo(&signals, &signal) < 0) continue;
+    if (signal.si_signo == SIGCHLD) {
+      if (waitpid(child, &status, WNOHANG) == child) return status;
+    } else if (signal.si_code <= 0 && signal.si_pid != child) {
+      kill(child, signal.si_signo);  // what the terminal sends has reached the whole group already
+    }
+  }
+}
+
+}  // namespace
+
+fs::path find_shim() {
+  std::error_code error;
+  fs::path shim = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path() / "lib/libtrace.so";
+  if (!fs::exists(shim, error)) throw Error("cannot record without {}; tools/build makes it", shim.string());
+  return shim;
+}
+
+Outcome run_traced(const std::vector<std::string>& command, const fs::path& shim, const fs::path& output) {
+  sigset_t signals;
+  sigset_t original_mask;
+  sigemptyset(&signals);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) sigaddset(&signals, signal);
+  sigprocmask(SIG_BLOCK, &signals, &original_mask);
+  const auto original_action = std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, there is no status to wait for
+
+  std::array<int, 2> failure{};  // an exec closes it unwritten
+  const pid_t child = pipe2(failure.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) throw Error("cannot start {}: {}", command.front(), describe_errno(errno));
+  if (child == 0) {
+    static_cast<void>(std::signal(SIGCHLD, original_action));
+    sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+    const int status = become(command, shim, capture_path(command.front(), output, getpid()));
+    _exit(write(failure[1], "!", 1) == 1 ? status : kCannotExecute);
+  }
+  close(failure[1]);
+  char mark = 0;
+  const bool started = read(failure[0], &mark, 1) != 1;
+  close(failure[0]);
+  Outcome outcome{capture_path(command.front(), output, child), started, wait_for(child, signals)};
+  sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+  return outcome;
+}
+
+void end_like(int wait_status) {
+  static_cast<void>(std::fflush(nullptr));
+  if (WIFEXITED(wait_status)) _exit(WEXITSTATUS(wait_status));
+  const int signal = WTERMSIG(wait_status);
+  const rlimit no_core{};  // ours would overwrite the program's
+  setrlimit(RLIMIT_CORE, &no_core);
+  sigset_t just_this;
+  sigemptyset(&just_this);
+  sigaddset(&just_this, signal);
+  static_cast<void>(std::signal(signal, SIG_DFL));
+  sigprocmask(SIG_UNBLOCK, &just_this, nullptr);
+  static_cast<void>(std::raise(signal));
+  _exit(128 + signal);
+}
+
+}  // namespace layertrace::launch

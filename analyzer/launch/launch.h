@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace layertrace::launch {
+
+struct Outcome {
+  std::filesystem::path capture;  // where it was asked to be; it may not exist
+  bool started = false;
+  int wait_status = 0;
+};
+
+/// libtrace.so, in the lib directory beside this program's bin. Throws Error if it is not there.
+std::filesystem::path find_shim();
+
+/// Runs a command under the shim, passing signals on to it, and waits for it. With no `output` the capture is named
+/// as under the bare preload.
+Outcome run_traced(const std::vector<std::string>& command, const std::filesystem::path& shim,
+                   const std::filesystem::path& output);
+
+/// Ends this process as the command ended: with its status, or by its signal.
+[[noreturn]] void end_like(int wait_status);
+
+}  // namespace layertrace::launch

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/model/ids.h"
+
+namespace layertrace {
+
+/// What a source was able to record of a process, so that a table can tell "none" from "not recorded".
+struct Recorded {
+  bool heap = false;
+  bool mappings = false;
+  bool files = false;
+  bool ranges = false;
+  bool cuda_runtime = false;
+};
+
+struct Thread {
+  std::optional<std::int64_t> tid;
+  std::string name;
+  std::uint64_t events = 0;
+  Nanos first_event = 0;
+  Nanos last_event = 0;
+};
+
+/// One program running in one process: an exec ends it and begins another.
+struct Process {
+  enum class Ending { kUnknown, kExit, kExec };
+
+  /// "python3 (pid 12)"
+  std::string label() const;
+  std::string name() const;
+
+  std::optional<std::int64_t> pid;
+  std::optional<std::int64_t> parent_pid;
+  std::string host;
+  std::string executable;
+  std::string command;
+  bool forked = false;        // it began with a copy of its parent's memory
+  bool follows_exec = false;  // it continues an earlier Process
+  Nanos start = 0;
+  Nanos end = 0;
+  Ending ending = Ending::kUnknown;
+  std::optional<std::int64_t> exit_status;
+  Recorded recorded;
+  std::map<ThreadId, Thread> threads;
+  std::vector<ModuleId> modules;
+
+  // Final once the process has been played.
+  std::uint64_t events = 0;
+  std::uint64_t lost_events = 0;
+  bool more_may_be_lost = false;  // in a number that nothing recorded
+};
+
+}  // namespace layertrace

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/model/catalog.h"
+#include "analyzer/model/diagnostics.h"
+#include "analyzer/model/event_bus.h"
+#include "analyzer/model/process.h"
+
+namespace layertrace {
+
+/// Told of long work: what is being done, and the fraction of it that is.
+using Progress = std::function<void(std::string_view stage, double fraction)>;
+
+/// The part of a capture that a report covers.
+struct Window {
+  Nanos from = 0;
+  Nanos to = std::numeric_limits<Nanos>::max();
+};
+
+struct SourceLine {
+  std::string function;
+  std::string file;
+  std::uint32_t line = 0;
+};
+
+/// What addresses mean, by module identity and offset: innermost first, and all but the last inlined.
+using SymbolBundle = std::map<std::string, std::map<std::uint64_t, std::vector<SourceLine>>>;
+
+/// Anything that can be reported on.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// In order of starting.
+  virtual std::span<const Process> processes() const = 0;
+
+  /// Publishes one process's events up to `until`, calling `advance` now and then with the number just played.
+  virtual void play(std::size_t process, Nanos until, const EventBus& bus,
+                    const std::function<void(std::uint64_t)>& advance) = 0;
+
+  const Catalog& catalog() const { return catalog_; }
+  const SymbolBundle& symbols() const { return symbols_; }
+
+  /// Grows as damage is met in playing.
+  const Diagnostics& diagnostics() const { return diagnostics_; }
+
+ protected:
+  Catalog catalog_;
+  SymbolBundle symbols_;
+  Diagnostics diagnostics_;
+};
+
+}  // namespace layertrace

@@ -1,0 +1,118 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analyzer/render/sections.h"
+
+namespace layertrace::render {
+namespace {
+
+using Row = Table::Row;
+
+std::string path_of(const Row& row) { return std::string(row["path"].text()); }
+
+/// `bar_column` is drawn against its largest value.
+void show_grid(Page& page, const Tables& tables, std::span<const Row> rows, std::string_view bar_column,
+               const std::function<std::string(const Row&)>& label) {
+  Grid grid = figures_grid("layer",
+                           {{"calls", "calls"},
+                            {"total", "total_ns"},
+                            {"self", "self_ns"},
+                            {"share", "share"},
+                            {"p50", "p50_ns"},
+                            {"p99", "p99_ns"}},
+                           rows, label);
+  std::set<std::string_view> slow;
+  for (const Row& finding : table_named(tables, "findings").where("code", "slow_layer"))
+    slow.insert(finding["subject"].text());
+  double largest = 1;
+  for (const Row& row : rows) largest = std::max(largest, row[bar_column].number());
+
+  grid.headings.push_back({std::string(bar_column.substr(0, bar_column.find('_')))});
+  bool estimated = false;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    std::vector<std::string>& cells = grid.lines[index].cells;
+    if (!rows[index]["percentiles_exact"].flag()) {
+      estimated = true;
+      std::for_each(cells.end() - 2, cells.end(), [](std::string& cell) { cell.insert(0, "~"); });
+    }
+    cells.push_back(page.bar(rows[index][bar_column].number() / largest));
+    if (slow.contains(rows[index]["path"].text())) grid.lines[index].style = Style::kWarning;
+  }
+  page.grid(grid);
+  if (estimated) page.paragraph("~ marks an estimate, within 0.4%.", Style::kFaint);
+}
+
+/// The stack that took the most time.
+Rows main_stack(const Table& layers) {
+  std::map<std::string_view, std::pair<double, Rows>> stacks;
+  for (const Row& block : layers.where("kind", "block")) {
+    auto& [total, blocks] = stacks[block["parent"].text()];
+    total += block["total_ns"].number();
+    blocks.push_back(block);
+  }
+  const auto largest = std::ranges::max_element(stacks, {}, [](const auto& stack) { return stack.second.first; });
+  return largest == stacks.end() ? Rows() : largest->second.second;
+}
+
+void sort_descending(Rows& rows, std::string_view column) {
+  std::ranges::stable_sort(rows, std::greater(), [&](const Row& row) { return row[column].number(); });
+}
+
+void show_steps(Page& page, const Tables& tables) {
+  Rows steps = table_named(tables, "steps").all();
+  std::erase_if(steps, [](const Row& step) { return step["partial"].flag(); });
+  if (steps.empty()) return;
+  sort_descending(steps, "duration_ns");
+  page.paragraph(fmt::format("{} ({}): median {}, slowest {}.", counted(static_cast<double>(steps.size()), "step"),
+                             steps.front()["name"].text(), steps[steps.size() / 2].human("duration_ns"),
+                             steps.front().human("duration_ns")));
+}
+
+bool has_layers(Page& page, const Tables& tables) {
+  if (table_named(tables, "layers").rows.empty()) page.paragraph("Not recorded: no NVTX range was seen.");
+  return !table_named(tables, "layers").rows.empty();
+}
+
+}  // namespace
+
+void summarize_layers(Page& page, const Tables& tables, std::size_t top) {
+  if (!has_layers(page, tables)) return;
+  const Table& layers = table_named(tables, "layers");
+  Rows rows = main_stack(layers);
+  const bool has_stack = !rows.empty();
+  if (has_stack) {
+    if (show_findings(page, tables, "slow_layer", 3) == 0) page.paragraph("No block stands out from its peers.");
+    if (rows.size() > top) sort_descending(rows, "p50_ns");
+  } else {
+    rows = layers.all();
+    sort_descending(rows, "self_ns");
+    page.paragraph(
+        fmt::format("{} has the most time of its own: {}.", path_of(rows.front()), rows.front().human("self_ns")));
+  }
+  show_steps(page, tables);
+  show_grid(page, tables, first(rows, top), has_stack ? "p50_ns" : "self_ns", path_of);
+  page.more(rows.size(), top, "layer", "`layertrace layers` shows the tree");
+}
+
+void show_layers(Page& page, const Tables& tables, const ViewOptions& options) {
+  show_title(page, tables);
+  page.heading("Layers");
+  if (has_layers(page, tables)) {
+    show_findings(page, tables, "slow_layer", 10);
+    show_steps(page, tables);
+    page.gap();
+    const Rows rows = table_named(tables, "layers").all();
+    const std::size_t top = options.top.value_or(1000);
+    const auto indented = [](const Row& row) {
+      return std::string(2 * static_cast<std::size_t>(row["depth"].number()), ' ').append(row["name"].text());
+    };
+    show_grid(page, tables, first(rows, top), "total_ns", options.sorted ? path_of : +indented);
+    page.more(rows.size(), top, "layer", "raise --top");
+  }
+  show_not_seen(page, tables, {"no_cuda_calls"});
+}
+
+}  // namespace layertrace::render

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace layertrace::render {
+
+enum class Style { kPlain, kStrong, kFaint, kWarning, kError };
+
+struct Terminal {
+  bool colour = false;
+  bool unicode = false;
+  std::size_t width = 120;
+};
+
+/// Columns of text. One of them is cut to fit the page.
+struct Grid {
+  struct Heading {
+    std::string text;
+    bool is_numeric = false;
+  };
+  struct Line {
+    std::vector<std::string> cells;
+    Style style = Style::kPlain;
+  };
+
+  std::vector<Heading> headings;
+  std::vector<Line> lines;
+  std::size_t flexible_column = 0;
+};
+
+/// Text for a terminal. Everything passes through `printable`, so callers hand it names as they are.
+class Page {
+ public:
+  Page(std::ostream& out, Terminal terminal) : out_(out), terminal_(terminal) {}
+
+  void heading(std::string_view text);
+
+  /// Wrapped at spaces.
+  void paragraph(std::string_view text, Style style = Style::kPlain, std::size_t indent = 2);
+
+  /// On one line, cut to fit.
+  void line(std::string_view text, Style style = Style::kPlain, std::size_t indent = 2);
+
+  void grid(const Grid& grid);
+  void gap() { out_ << '\n'; }
+
+  /// Says how many of `total` things are not among the `shown`, if any, and how to see them.
+  void more(std::size_t total, std::size_t shown, std::string_view noun, std::string_view how);
+
+  std::string bar(double fraction) const;
+
+ private:
+  void write(std::string_view clean, Style style, std::size_t indent);
+
+  std::ostream& out_;
+  Terminal terminal_;
+  bool started_ = false;
+};
+
+}  // namespace layertrace::render

@@ -1,0 +1,69 @@
+#include "analyzer/render/sections.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace layertrace::render {
+
+void show_title(Page& page, const Tables& tables) {
+  const Table::Row summary = table_named(tables, "summary").all().front();
+  page.heading(summary["command"].is_null() ? "An unnamed program" : summary["command"].text());
+  std::string lost = summary["dropped_events"].number() == 0 ? "none" : summary.human("dropped_events");
+  if (summary["dropped_events"].is_null()) lost = "an unknown number";
+  const bool complete = summary["complete"].flag();
+  page.paragraph(fmt::format("{}{}, {}, {}, {} lost.", complete ? "" : "INCOMPLETE: ", summary.human("wall_ns"),
+                             counted(summary["processes"].number(), "process", "es"),
+                             counted(summary["events"].number(), "event"), lost),
+                 complete ? Style::kFaint : Style::kError);
+}
+
+std::size_t show_findings(Page& page, const Tables& tables, std::string_view code, std::size_t most) {
+  const Rows findings = table_named(tables, "findings").where("code", code);
+  for (const Table::Row& finding : first(findings, most)) page.paragraph(finding["message"].text(), Style::kWarning);
+  return findings.size();
+}
+
+void show_not_seen(Page& page, const Tables& tables, std::initializer_list<std::string_view> notes) {
+  Rows rows = table_named(tables, "diagnostics").all();
+  std::erase_if(rows, [&](const Table::Row& row) {
+    return notes.size() != 0 && row["severity"].text() == "info" &&
+           std::ranges::find(notes, row["code"].text()) == notes.end();
+  });
+  if (!rows.empty()) page.heading("What was not seen?");
+  for (const Table::Row& row : rows) {
+    const std::string_view severity = row["severity"].text();
+    const Style style = severity == "warning" ? Style::kWarning : Style::kPlain;
+    page.paragraph(row["message"].text(), severity == "error" ? Style::kError : style);
+  }
+}
+
+Grid figures_grid(std::string_view heading,
+                  std::initializer_list<std::pair<std::string_view, std::string_view>> figures,
+                  std::span<const Table::Row> rows, const std::function<std::string(const Table::Row&)>& label) {
+  Grid grid{{{std::string(heading)}}};
+  for (const auto& [title, column] : figures) grid.headings.push_back({std::string(title), true});
+  for (const Table::Row& row : rows) {
+    std::vector<std::string>& cells = grid.lines.emplace_back().cells;
+    cells.push_back(label(row));
+    for (const auto& [title, column] : figures) cells.push_back(row.human(column));
+  }
+  return grid;
+}
+
+void show_first_screen(Page& page, const Tables& tables, const ViewOptions& options) {
+  show_title(page, tables);
+  page.heading("Which layer is slow?");
+  summarize_layers(page, tables, options.top.value_or(8));
+  page.heading("What leaks?");
+  summarize_leaks(page, tables, options.top.value_or(3));
+  page.heading("How fast were the files read?");
+  summarize_files(page, tables, options.top.value_or(4));
+  if (!table_named(tables, "api_calls").rows.empty()) {
+    page.heading("What did it ask of CUDA?");
+    summarize_cuda(page, tables, options.top.value_or(3));
+  }
+  show_not_seen(page, tables);
+}
+
+}  // namespace layertrace::render

@@ -1,0 +1,38 @@
+#pragma once
+
+// Parts that several views share.
+
+#include <initializer_list>
+#include <span>
+
+#include "analyzer/render/views.h"
+
+namespace layertrace::render {
+
+using Rows = std::vector<Table::Row>;
+
+inline std::span<const Table::Row> first(const Rows& rows, std::size_t count) {
+  return std::span(rows).first(std::min(rows.size(), count));
+}
+
+/// The command, its totals, and whether the capture is whole.
+void show_title(Page& page, const Tables& tables);
+
+/// Shows the messages of one rule, and returns how many it has.
+std::size_t show_findings(Page& page, const Tables& tables, std::string_view code, std::size_t most);
+
+/// Every error and warning, and the notes with these codes; with none, all of them.
+void show_not_seen(Page& page, const Tables& tables, std::initializer_list<std::string_view> notes = {});
+
+/// A grid of one text column and then numeric ones, each given as its heading and its column's name.
+Grid figures_grid(std::string_view heading,
+                  std::initializer_list<std::pair<std::string_view, std::string_view>> figures,
+                  std::span<const Table::Row> rows, const std::function<std::string(const Table::Row&)>& label);
+
+// Each subject's part of the first screen.
+void summarize_layers(Page& page, const Tables& tables, std::size_t top);
+void summarize_leaks(Page& page, const Tables& tables, std::size_t top);
+void summarize_files(Page& page, const Tables& tables, std::size_t top);
+void summarize_cuda(Page& page, const Tables& tables, std::size_t top);
+
+}  // namespace layertrace::render

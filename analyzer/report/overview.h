@@ -1,0 +1,15 @@
+#pragma once
+
+// The two tables that describe a report rather than the program.
+
+#include <vector>
+
+#include "analyzer/model/source.h"
+#include "analyzer/table/table.h"
+
+namespace layertrace::report {
+
+Table make_summary_table(const std::vector<const Process*>& processes, Window window, const Diagnostics& diagnostics);
+Table make_diagnostics_table(const Diagnostics& diagnostics);
+
+}  // namespace layertrace::report

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "analyzer/model/source.h"
+#include "analyzer/table/table.h"
+
+namespace layertrace::symbols {
+class Symbolizer;
+}
+
+namespace layertrace::report {
+
+struct Scope {
+  Window window;
+  std::string process;  // a pid or a program's name; empty for all
+};
+
+/// Plays a source through every analysis. The tables' stacks need the symbolizer for as long as they are read.
+/// Throws Error if the scope holds no process.
+Tables build_report(Source& source, symbols::Symbolizer& symbolizer, const Scope& scope, const Progress& progress);
+
+/// Every table with its columns, whatever its rows.
+Tables describe_tables();
+
+}  // namespace layertrace::report

@@ -1,0 +1,130 @@
+#include "analyzer/symbols/debug_information.h"
+
+#include <dwarf.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analyzer/model/demangle.h"
+
+namespace layertrace::symbols {
+namespace {
+
+constexpr unsigned kMaxNesting = 256;
+
+std::string function_name(Dwarf_Die& entry) {
+  Dwarf_Attribute attribute;
+  for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name}) {
+    if (const char* text = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute))) return demangle(text);
+  }
+  return "";
+}
+
+Dwarf_Word number_of(Dwarf_Die& entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  return dwarf_formudata(dwarf_attr(&entry, name, &attribute), &value) == 0 ? value : 0;
+}
+
+std::string source_path(Dwarf_Die& unit, const char* file) {
+  if (file == nullptr) return "";
+  Dwarf_Attribute attribute;
+  const char* directory = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+  // A relative directory, as reproducible builds have, is already part of the file's name.
+  const bool anchors = directory != nullptr && directory[0] == '/';
+  return (std::filesystem::path(anchors ? directory : "") / file).lexically_normal();
+}
+
+/// The function, and then each call inlined into it that covers the address.
+std::vector<Dwarf_Die> inlining_at(Dwarf_Die function, Dwarf_Addr address) {
+  std::vector<Dwarf_Die> chain{function};
+  Dwarf_Die scope = function;
+  for (unsigned depth = 0; depth < kMaxNesting; ++depth) {
+    Dwarf_Die child;
+    int status = dwarf_child(&scope, &child);
+    while (status == 0 && (dwarf_tag(&child) == DW_TAG_subprogram || dwarf_haspc(&child, address) != 1)) {
+      status = dwarf_siblingof(&child, &child);
+    }
+    if (status != 0) break;
+    if (dwarf_tag(&child) == DW_TAG_inlined_subroutine) chain.push_back(child);
+    scope = child;
+  }
+  return chain;
+}
+
+}  // namespace
+
+// Units are found by their own ranges, since Clang writes no .debug_aranges.
+DebugInformation::DebugInformation(const ElfFile& file)
+    : dwarf_(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), dwarf_end) {
+  Dwarf_Die entry;
+  for (Dwarf_CU* unit = nullptr;
+       dwarf_ && dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &entry, nullptr) == 0;) {
+    add_extents(entry, units_);
+  }
+  std::ranges::stable_sort(units_, {}, &Extent::low);
+}
+
+void DebugInformation::add_extents(Dwarf_Die entry, Extents& out) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr low = 0;
+  Dwarf_Addr high = 0;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &base, &low, &high)) > 0;) {
+    if (low > 1 && low < high) out.push_back({low, high, entry});  // linkers mark discarded code with 0 or 1
+  }
+}
+
+void DebugInformation::add_functions(Dwarf_Die parent, unsigned depth, Extents& out) {
+  Dwarf_Die child;
+  for (int status = dwarf_child(&parent, &child); status == 0 && depth < kMaxNesting;
+       status = dwarf_siblingof(&child, &child)) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_subprogram) add_extents(child, out);
+    // Lambdas and local classes lie inside other functions.
+    if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
+        tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type) {
+      add_functions(child, depth + 1, out);
+    }
+  }
+}
+
+Dwarf_Die* DebugInformation::find(Extents& extents, Dwarf_Addr address) {
+  const auto after = std::ranges::upper_bound(extents, address, {}, &Extent::low);
+  return after != extents.begin() && address < (after - 1)->high ? &(after - 1)->entry : nullptr;
+}
+
+DebugInformation::Extents& DebugInformation::functions_of(Dwarf_Die& unit) {
+  const auto [entry, is_new] = functions_.try_emplace(dwarf_dieoffset(&unit));
+  if (is_new) {
+    add_functions(unit, 0, entry->second);
+    std::ranges::stable_sort(entry->second, {}, &Extent::low);
+  }
+  return entry->second;
+}
+
+std::vector<SourceLine> DebugInformation::lines_at(std::uint64_t offset) {
+  Dwarf_Die* unit = find(units_, offset);
+  if (unit == nullptr) return {};
+  SourceLine place;
+  if (Dwarf_Line* line = dwarf_getsrc_die(unit, offset)) {
+    int number = 0;
+    dwarf_lineno(line, &number);
+    place = {"", source_path(*unit, dwarf_linesrc(line, nullptr, nullptr)), static_cast<std::uint32_t>(number)};
+  }
+  const Dwarf_Die* function = find(functions_of(*unit), offset);
+  if (function == nullptr) return {place};
+
+  Dwarf_Files* files = nullptr;
+  dwarf_getsrcfiles(unit, &files, nullptr);
+  std::vector<Dwarf_Die> chain = inlining_at(*function, offset);
+  std::vector<SourceLine> lines;
+  for (auto entry = chain.rbegin(); entry != chain.rend(); ++entry) {
+    lines.push_back({function_name(*entry), place.file, place.line});
+    // An inlined call says where in its caller it stands.
+    place.file = source_path(*unit, dwarf_filesrc(files, number_of(*entry, DW_AT_call_file), nullptr, nullptr));
+    place.line = number_of(*entry, DW_AT_call_line);
+  }
+  return lines;
+}
+
+}  // namespace layertrace::symbols

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace layertrace {
+
+/// One frame of a stack. Its views last as long as the report does.
+struct Frame {
+  /// "function at file:line (module)", with what is known of that; with no function, "module+0xoffset".
+  std::string describe() const;
+
+  /// The same without the function's parameters or the file's directory.
+  std::string describe_briefly() const;
+
+  std::string_view function;
+  std::string_view file;
+  std::uint32_t line = 0;
+  std::string_view module;
+  std::uint64_t offset = 0;
+  bool inlined = false;
+};
+
+/// Gives the frames, innermost first. A function, so that only the stacks that are shown cost a look at symbols.
+using Stack = std::function<std::vector<Frame>()>;
+
+/// The index of the innermost frame that is the program's rather than the C or C++ library's.
+std::size_t first_own_frame(const std::vector<Frame>& frames);
+
+/// That frame, briefly.
+std::string describe_site(const std::vector<Frame>& frames);
+
+/// A value in a table. Null is "not recorded".
+class Cell {
+ public:
+  using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, Stack>;
+
+  // NOLINTBEGIN(google-explicit-constructor): a column's function returns a plain value
+  Cell() = default;
+  Cell(bool value) : value_(value) {}
+  template <std::integral Integer>
+  Cell(Integer value) : value_(static_cast<std::int64_t>(value)) {}
+  Cell(double value) : value_(value) {}
+  Cell(std::string value) : value_(std::move(value)) {}
+  Cell(const char* value) : value_(std::string(value)) {}
+  Cell(Stack value) : value_(std::move(value)) {}
+  template <class T>
+  Cell(const std::optional<T>& value) : Cell(value ? Cell(*value) : Cell()) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  const Value& value() const { return value_; }
+  bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
+
+  // Each gives zero or nothing for a cell of another type.
+  bool flag() const;
+  double number() const;
+  std::string_view text() const;
+  std::vector<Frame> frames() const;
+
+ private:
+  Value value_;
+};
+
+inline Cell null_unless(bool known, Cell value) { return known ? std::move(value) : Cell(); }
+inline Cell null_if_empty(std::string_view text) { return null_unless(!text.empty(), std::string(text)); }
+
+}  // namespace layertrace

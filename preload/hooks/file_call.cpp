@@ -1,0 +1,68 @@
+#include "preload/hooks/file_call.h"
+
+namespace layertrace::hooks {
+
+using runtime::Recording;
+
+Operand::Operand(int descriptor, IfUnknown if_unknown) : descriptor_(descriptor) {
+  if (Recording recording(Recording::IfRefused::kIgnore); recording) {
+    session_ = &recording.session();
+    file_ = if_unknown == IfUnknown::kIdentify ? recording.file(descriptor) : session_->descriptors.peek(descriptor);
+  }
+}
+
+// The kernel is asked, because the position may be shared with other descriptors and other processes.
+std::int64_t Operand::offset_before(std::int64_t result) const {
+  if (!file_.has_offsets || result < 0) return schema::kUnknown;
+  const long position = sys::call(SYS_lseek, descriptor_, 0, SEEK_CUR);
+  return position >= result ? position - result : schema::kUnknown;
+}
+
+void FileCall::record(schema::Ticks exit, std::int64_t result, std::uint64_t request, std::int64_t offset) const {
+  if (Recording recording; recording) {
+    recording.append(exit, schema::FileCall{operation_, operand_.id(recording), operand_.descriptor(), offset, request,
+                                            result, exit - entry_});
+  }
+}
+
+void record_open(schema::Ticks entry, int directory, const char* path, int flags, int descriptor) {
+  const schema::Ticks exit = sys::Clock::now();
+  const std::int64_t result = outcome(descriptor);
+  Recording recording;
+  if (!recording) return;
+  runtime::DescriptorTable& table = recording.session().descriptors;
+  sys::Text& scratch = recording.thread().scratch;
+
+  // The kernel has read the path unless it says otherwise, or objected to the flags first.
+  const bool readable = path != nullptr && result != -EFAULT && result != -EINVAL;
+  const std::string_view spelling = readable ? path : "";
+  schema::FileId file{};
+  if (descriptor >= 0) {
+    file = table.identify(descriptor, spelling, scratch).id;
+  } else if (!spelling.empty()) {
+    file = table.unopened(directory == AT_FDCWD ? scratch.make_absolute(spelling).view() : spelling);
+  }
+  recording.append(exit, schema::FileCall{FileOperation::kOpen, file, std::max(descriptor, -1), schema::kUnknown,
+                                          static_cast<std::uint32_t>(flags), result, exit - entry});
+}
+
+void before_closing(unsigned first, unsigned last) {
+  runtime::Session* session = runtime::current_session();
+  if (session == nullptr) return;
+  session->descriptors.forget(first, last);
+  session->recorder.stream().file().vacate(first, last);
+  session->recorder.spool().file().vacate(first, last);
+}
+
+void forget_descriptor(int descriptor) {
+  runtime::Session* session = runtime::current_session();
+  if (session != nullptr && descriptor >= 0) session->descriptors.forget(descriptor, descriptor);
+}
+
+void close_stream_account(int descriptor) {
+  runtime::Session* session = runtime::current_session();
+  auto* account = session == nullptr ? nullptr : session->descriptors.account(descriptor);
+  if (account != nullptr && account->stream.load(std::memory_order_relaxed) != nullptr) account->stream = nullptr;
+}
+
+}  // namespace layertrace::hooks

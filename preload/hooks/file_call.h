@@ -1,0 +1,82 @@
+#pragma once
+
+// What the file hooks share. Nothing is held across the real call, which may block, be cancelled, or be left by a
+// longjmp from a signal handler.
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <cstdint>
+
+#include "preload/runtime/recording.h"
+
+namespace layertrace::hooks {
+
+using schema::FileOperation;
+
+/// A libc result as records hold it: minus errno on failure.
+inline std::int64_t outcome(std::int64_t result) { return result < 0 ? -errno : result; }
+
+/// A descriptor, and the file that it referred to when a call began.
+class Operand {
+ public:
+  enum class IfUnknown { kIdentify, kLeave };
+
+  explicit Operand(int descriptor, IfUnknown if_unknown = IfUnknown::kIdentify);
+
+  int descriptor() const { return descriptor_; }
+  bool has_offsets() const { return file_.has_offsets; }
+
+  /// Ids from before a fork mean nothing after it, and a signal handler may have forked during the call.
+  schema::FileId id(runtime::Recording& recording) const {
+    return &recording.session() == session_ ? file_.id : recording.file(descriptor_).id;
+  }
+
+  /// Where a call began that has just moved the descriptor's own position by `result` bytes.
+  std::int64_t offset_before(std::int64_t result) const;
+
+ private:
+  int descriptor_;
+  runtime::OpenFile file_;
+  const runtime::Session* session_ = nullptr;
+};
+
+/// Times a call on one descriptor: make it just before the call, and `finish` it just after.
+class FileCall {
+ public:
+  FileCall(FileOperation operation, Operand operand) : operation_(operation), operand_(operand) {}
+
+  const Operand& operand() const { return operand_; }
+
+  /// `offset` is asked once the clock has stopped.
+  template <class Offset>
+  void finish(std::int64_t result, std::uint64_t request, Offset offset) const {
+    const schema::Ticks exit = sys::Clock::now();
+    record(exit, result, request, offset());
+  }
+
+  void finish(std::int64_t result, std::uint64_t request = 0) const {
+    record(sys::Clock::now(), result, request, schema::kUnknown);
+  }
+
+ private:
+  void record(schema::Ticks exit, std::int64_t result, std::uint64_t request, std::int64_t offset) const;
+
+  FileOperation operation_;
+  Operand operand_;
+  schema::Ticks entry_ = sys::Clock::now();
+};
+
+/// Call just after an open that began at `entry`. `descriptor` is negative if it failed.
+void record_open(schema::Ticks entry, int directory, const char* path, int flags, int descriptor);
+
+/// Call before descriptors are closed or replaced.
+void before_closing(unsigned first, unsigned last);
+
+/// Call when something that is not recorded has made a descriptor, in case its number was last closed unseen.
+void forget_descriptor(int descriptor);
+
+/// Call when a descriptor's position moves other than through the stdio stream that it may have.
+void close_stream_account(int descriptor);
+
+}  // namespace layertrace::hooks

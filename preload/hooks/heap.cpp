@@ -1,0 +1,133 @@
+// The C allocator. Pointers pass through untouched: no header, no trailer.
+
+#include "preload/hooks/heap.h"
+
+#include <cstring>
+
+#include "preload/runtime/arena.h"
+#include "preload/runtime/hook.h"
+#include "preload/runtime/unloading.h"
+
+namespace layertrace::hooks {
+namespace {
+
+namespace arena = runtime::arena;
+using runtime::InsideAllocator;
+using runtime::thread_flags;
+using schema::HeapFunction;
+
+template <class Real>
+[[gnu::always_inline]] inline void* call_allocator(Real real) {
+  const InsideAllocator inside;
+  return real();
+}
+
+template <class Real>
+[[gnu::always_inline]] inline void* allocate(const void* hook_frame, HeapFunction function, std::size_t size,
+                                             Real real) {
+  if (InsideAllocator::active()) return real();
+  void* block = call_allocator(real);
+  record_allocation(hook_frame, block, size, function);
+  return block;
+}
+
+template <class Real>
+[[gnu::always_inline]] inline void* reallocate(const void* hook_frame, void* old, std::size_t size, Real real) {
+  if (old == nullptr || InsideAllocator::active()) return allocate(hook_frame, HeapFunction::kRealloc, size, real);
+  const schema::Ticks entry = runtime::entry_time();
+  void* block = call_allocator(real);
+  if (runtime::Recording recording; recording) {
+    if (block == nullptr && size == 0) {
+      recording.append(entry, schema::HeapFree{word(old)});
+    } else {
+      if (block != nullptr) recording.append(entry, schema::HeapMove{word(old)});
+      const schema::FrameId stack = recording.stack(hook_frame);
+      recording.append(sys::Clock::now(), schema::HeapAllocate{word(block), size, stack, HeapFunction::kRealloc});
+    }
+  }
+  return block;
+}
+
+/// Too large for any allocator if it overflows.
+std::size_t product(std::size_t count, std::size_t size) {
+  std::size_t total = 0;
+  return __builtin_mul_overflow(count, size, &total) ? ~std::size_t{0} : total;
+}
+
+}  // namespace
+
+HOOK(void*, malloc, (std::size_t size)) {
+  if (thread_flags.resolving) [[unlikely]] {
+    return arena::allocate(size);
+  }
+  return allocate(HOOK_FRAME, HeapFunction::kMalloc, size, [&] { return REAL(malloc)(size); });
+}
+
+HOOK(void*, calloc, (std::size_t count, std::size_t size)) {
+  if (thread_flags.resolving) [[unlikely]] {
+    return arena::allocate(product(count, size));
+  }
+  return allocate(HOOK_FRAME, HeapFunction::kCalloc, product(count, size), [&] { return REAL(calloc)(count, size); });
+}
+
+HOOK(void*, realloc, (void* old, std::size_t size)) {
+  if (arena::owns(old) || (old == nullptr && thread_flags.resolving)) [[unlikely]] {
+    void* block = hook_malloc(size);
+    if (block != nullptr && old != nullptr) std::memcpy(block, old, std::min(size, arena::size_of(old)));
+    return block;
+  }
+  return reallocate(HOOK_FRAME, old, size, [&] { return REAL(realloc)(old, size); });
+}
+
+HOOK(void*, reallocarray, (void* old, std::size_t count, std::size_t size)) {
+  if (arena::owns(old)) return hook_realloc(old, product(count, size));
+  return reallocate(HOOK_FRAME, old, product(count, size), [&] { return REAL(reallocarray)(old, count, size); });
+}
+
+HOOK(void, free, (void* block)) {
+  // dlsym frees too, perhaps while it is looking for free.
+  if (arena::owns(block) || thread_flags.resolving) [[unlikely]] {
+    return;
+  }
+  runtime::LoaderWatch::on_free(__builtin_return_address(0));
+  release(block, [&] { REAL(free)(block); });
+}
+
+HOOK(void, free_sized, (void* block, std::size_t size)) {
+  if (!arena::owns(block)) release(block, [&] { REAL(free_sized)(block, size); });
+}
+
+HOOK(void, free_aligned_sized, (void* block, std::size_t alignment, std::size_t size)) {
+  release(block, [&] { REAL(free_aligned_sized)(block, alignment, size); });
+}
+
+HOOK(std::size_t, malloc_usable_size, (void* block)) {
+  return arena::owns(block) ? arena::size_of(block) : REAL(malloc_usable_size)(block);
+}
+
+HOOK(int, posix_memalign, (void** result, std::size_t alignment, std::size_t size)) {
+  int error = 0;
+  allocate(HOOK_FRAME, HeapFunction::kAligned, size, [&] {
+    error = REAL(posix_memalign)(result, alignment, size);
+    return error == 0 ? *result : nullptr;
+  });
+  return error;
+}
+
+HOOK(void*, aligned_alloc, (std::size_t alignment, std::size_t size)) {
+  return allocate(HOOK_FRAME, HeapFunction::kAligned, size, [&] { return REAL(aligned_alloc)(alignment, size); });
+}
+
+HOOK(void*, memalign, (std::size_t alignment, std::size_t size)) {
+  return allocate(HOOK_FRAME, HeapFunction::kAligned, size, [&] { return REAL(memalign)(alignment, size); });
+}
+
+HOOK(void*, valloc, (std::size_t size)) {
+  return allocate(HOOK_FRAME, HeapFunction::kAligned, size, [&] { return REAL(valloc)(size); });
+}
+
+HOOK(void*, pvalloc, (std::size_t size)) {
+  return allocate(HOOK_FRAME, HeapFunction::kAligned, size, [&] { return REAL(pvalloc)(size); });
+}
+
+}  // namespace layertrace::hooks

@@ -1,0 +1,32 @@
+#pragma once
+
+// What the C and C++ allocator hooks share.
+
+#include <cstddef>
+
+#include "preload/runtime/recording.h"
+
+namespace layertrace::hooks {
+
+inline schema::Word word(const void* pointer) { return reinterpret_cast<schema::Word>(pointer); }
+
+/// Call after the real function: another thread may have freed this address while it ran.
+[[gnu::always_inline]] inline void record_allocation(const void* hook_frame, const void* block, std::size_t size,
+                                                     schema::HeapFunction function) {
+  if (runtime::Recording recording; recording) {
+    const schema::FrameId stack = recording.stack(hook_frame);
+    recording.append(sys::Clock::now(), schema::HeapAllocate{word(block), size, stack, function});
+    recording.thread().last_allocation = block;
+  }
+}
+
+/// Records before the real function: as soon as it has run, another thread may be given this address.
+template <class Real>
+[[gnu::always_inline]] inline void release(const void* block, Real real) {
+  if (block == nullptr || runtime::InsideAllocator::active()) return real();
+  if (runtime::Recording recording; recording) recording.append(sys::Clock::now(), schema::HeapFree{word(block)});
+  const runtime::InsideAllocator inside;
+  real();
+}
+
+}  // namespace layertrace::hooks

@@ -1,0 +1,131 @@
+// The calls that make, copy and close descriptors.
+//
+// Optional arguments travel in registers, so the hooks name them and forward them whether or not they were given.
+
+#include <dirent.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "preload/hooks/file_call.h"
+#include "preload/runtime/hook.h"
+
+namespace layertrace::hooks {
+namespace {
+
+template <class Real>
+int open_file(int directory, const char* path, int flags, Real real) {
+  const schema::Ticks entry = runtime::entry_time();
+  const int descriptor = real();
+  record_open(entry, directory, path, flags, descriptor);
+  return descriptor;
+}
+
+template <class Real>
+int duplicate(int descriptor, Real real) {
+  close_stream_account(descriptor);
+  const FileCall call(FileOperation::kDuplicate, Operand(descriptor));
+  const int copy = real();
+  call.finish(outcome(copy));
+  forget_descriptor(copy);
+  return copy;
+}
+
+template <class Real>
+int duplicate_onto(int descriptor, int target, Real real) {
+  if (target != descriptor) before_closing(target, target);
+  return duplicate(descriptor, real);
+}
+
+int control(int (*real)(int, int, long), int descriptor, int command, long argument) {
+  if (command != F_DUPFD && command != F_DUPFD_CLOEXEC) return real(descriptor, command, argument);
+  return duplicate(descriptor, [&] { return real(descriptor, command, argument); });
+}
+
+int made(int descriptor) {
+  forget_descriptor(descriptor);
+  return descriptor;
+}
+
+int made_pair(int result, const int* descriptors) {
+  if (result == 0) std::for_each(descriptors, descriptors + 2, forget_descriptor);
+  return result;
+}
+
+}  // namespace
+
+#define OPEN(name, directory, flags, parameters, arguments)                         \
+  HOOK(int, name, parameters) {                                                     \
+    return open_file(directory, path, flags, [&] { return REAL(name) arguments; }); \
+  }
+
+OPEN(open, AT_FDCWD, flags, (const char* path, int flags, mode_t mode), (path, flags, mode))
+OPEN(open64, AT_FDCWD, flags, (const char* path, int flags, mode_t mode), (path, flags, mode))
+OPEN(__open_2, AT_FDCWD, flags, (const char* path, int flags), (path, flags))
+OPEN(__open64_2, AT_FDCWD, flags, (const char* path, int flags), (path, flags))
+OPEN(openat, at, flags, (int at, const char* path, int flags, mode_t mode), (at, path, flags, mode))
+OPEN(openat64, at, flags, (int at, const char* path, int flags, mode_t mode), (at, path, flags, mode))
+OPEN(__openat_2, at, flags, (int at, const char* path, int flags), (at, path, flags))
+OPEN(__openat64_2, at, flags, (int at, const char* path, int flags), (at, path, flags))
+OPEN(creat, AT_FDCWD, O_CREAT | O_WRONLY | O_TRUNC, (const char* path, mode_t mode), (path, mode))
+OPEN(creat64, AT_FDCWD, O_CREAT | O_WRONLY | O_TRUNC, (const char* path, mode_t mode), (path, mode))
+
+HOOK(int, close, (int descriptor)) {
+  // Daemons close thousands of descriptors that were never open, so an unknown one is not looked up.
+  const Operand operand(descriptor, Operand::IfUnknown::kLeave);
+  before_closing(descriptor, descriptor);
+  const FileCall call(FileOperation::kClose, operand);
+  const int result = REAL(close)(descriptor);
+  call.finish(outcome(result));
+  return result;
+}
+
+HOOK(int, close_range, (unsigned first, unsigned last, int flags)) {
+  if ((flags & CLOSE_RANGE_CLOEXEC) == 0) before_closing(first, last);
+  return REAL(close_range)(first, last, flags);
+}
+
+HOOK(void, closefrom, (int first)) {
+  before_closing(std::max(first, 0), ~0U);
+  REAL(closefrom)(first);
+}
+
+HOOK(int, closedir, (DIR * directory)) {
+  if (directory != nullptr) forget_descriptor(dirfd(directory));
+  return REAL(closedir)(directory);
+}
+
+HOOK(int, dup, (int descriptor)) {
+  return duplicate(descriptor, [&] { return REAL(dup)(descriptor); });
+}
+
+HOOK(int, dup2, (int descriptor, int target)) {
+  return duplicate_onto(descriptor, target, [&] { return REAL(dup2)(descriptor, target); });
+}
+
+HOOK(int, dup3, (int descriptor, int target, int flags)) {
+  return duplicate_onto(descriptor, target, [&] { return REAL(dup3)(descriptor, target, flags); });
+}
+
+HOOK(int, fcntl, (int descriptor, int command, long argument)) {
+  return control(REAL(fcntl), descriptor, command, argument);
+}
+HOOK(int, fcntl64, (int descriptor, int command, long argument)) {
+  return control(REAL(fcntl64), descriptor, command, argument);
+}
+
+// These are not recorded. libuv and Go close descriptors by raw system calls, and without these hooks a socket's bytes
+// would go to the file that last had its number.
+HOOK(int, socket, (int domain, int type, int protocol)) { return made(REAL(socket)(domain, type, protocol)); }
+HOOK(int, accept, (int listener, sockaddr* peer, socklen_t* size)) { return made(REAL(accept)(listener, peer, size)); }
+HOOK(int, accept4, (int listener, sockaddr* peer, socklen_t* size, int flags)) {
+  return made(REAL(accept4)(listener, peer, size, flags));
+}
+HOOK(int, eventfd, (unsigned value, int flags)) { return made(REAL(eventfd)(value, flags)); }
+HOOK(int, memfd_create, (const char* name, unsigned flags)) { return made(REAL(memfd_create)(name, flags)); }
+HOOK(int, pipe, (int* ends)) { return made_pair(REAL(pipe)(ends), ends); }
+HOOK(int, pipe2, (int* ends, int flags)) { return made_pair(REAL(pipe2)(ends, flags), ends); }
+HOOK(int, socketpair, (int domain, int type, int protocol, int* ends)) {
+  return made_pair(REAL(socketpair)(domain, type, protocol, ends), ends);
+}
+
+}  // namespace layertrace::hooks

@@ -1,0 +1,103 @@
+#include "preload/record/recorder.h"
+
+#include <cerrno>
+
+#include "preload/sys/warning.h"
+
+namespace layertrace::record {
+
+int Recorder::open(const sys::SignalsBlocked& blocked, std::string_view directory, std::string_view host, int pid) {
+  if (const int error = stream_.create(directory, host, pid); error != 0) return error;
+  spool_.create(blocked, stream_);
+  return start_lane(blocked, definitions_) ? 0 : ENOMEM;
+}
+
+bool Recorder::start_lane(const sys::SignalsBlocked& blocked, Lane& lane) {
+  const sys::Lock lock(lanes_mutex_, blocked);
+  if (lane.block == nullptr) {
+    lane.block = spool_.add_block(blocked);
+    if (lane.block == nullptr) return false;
+    lane.next = lanes_;
+    lanes_ = &lane;
+    if (!spool_.durable() && flush_time_ == kNever) flush_time_ = 0;
+  } else if (!empty_block(blocked, lane)) {
+    return true;  // the output has failed: the block keeps its last rows, and appends are only counted
+  }
+  const sys::Lock drain_lock(lane.drain_mutex, blocked);
+  lane.block->lane = lanes_started_++;
+  lane.block->records_before = lane.drained_records = 0;
+  lane.block->clock = stream_.read_clock();
+  return true;
+}
+
+bool Recorder::recycle(Lane& lane, schema::Ticks time) {
+  const schema::Ticks start = sys::Clock::now();
+  if (!empty_block(sys::SignalsBlocked(), lane)) return false;
+  schema::write_row(lane.rows(), time, schema::Stall{sys::Clock::now() - start});
+  lane.used_words = schema::row_words(schema::kFieldCount<schema::Stall>, 0);
+  return true;
+}
+
+bool Recorder::empty_block(const sys::SignalsBlocked& blocked, Lane& lane) {
+  // Definitions go first, so that any prefix of the stream has the names that it uses.
+  if (&lane != &definitions_) drain(blocked, definitions_);
+  const sys::Lock lock(lane.drain_mutex, blocked);
+  drain_locked(blocked, lane);
+  if (failed_) return false;
+  lane.committed_words().store(0);
+  lane.used_words = lane.drained_words = 0;
+  lane.block->records_before = lane.drained_records;
+  lane.block->clock = stream_.read_clock();
+  return true;
+}
+
+void Recorder::flush() {
+  const sys::SignalsBlocked blocked;
+  schedule_flush(blocked);
+  drain(blocked, definitions_);
+  for (Lane* lane = lanes_; lane != nullptr; lane = lane->next) drain(blocked, *lane);
+}
+
+void Recorder::write_through(bool on) {
+  {
+    const sys::SignalsBlocked blocked;
+    const sys::Lock lock(lanes_mutex_, blocked);
+    write_through_requests_ += on ? 1 : -1;
+  }
+  flush();
+}
+
+void Recorder::schedule_flush(const sys::SignalsBlocked& blocked) {
+  const sys::Lock lock(lanes_mutex_, blocked);
+  if (write_through_requests_ > 0) {
+    flush_time_ = 0;
+  } else if (spool_.durable()) {
+    flush_time_ = kNever;
+  } else {
+    constexpr double kIntervalNs = 250e6;
+    const schema::ClockReading now = stream_.read_clock();
+    flush_time_ = now.ticks + static_cast<schema::Ticks>(kIntervalNs * static_cast<double>(now.ticks + 1) /
+                                                         static_cast<double>(now.ns + 1));
+  }
+}
+
+void Recorder::drain(const sys::SignalsBlocked& blocked, Lane& lane) {
+  const sys::Lock lock(lane.drain_mutex, blocked);
+  drain_locked(blocked, lane);
+}
+
+void Recorder::drain_locked(const sys::SignalsBlocked& blocked, Lane& lane) {
+  const std::uint32_t committed = lane.committed_words().load(std::memory_order_acquire);
+  if (committed == lane.drained_words || failed_) return;
+  const std::span<const schema::Word> rows(lane.rows() + lane.drained_words, committed - lane.drained_words);
+  const int error = stream_.append(blocked, lane.block->lane, lane.drained_records, rows);
+  if (error == 0) {
+    lane.drained_words = committed;
+  } else if (!failed_.exchange(true)) {
+    spool_.set_redundant(false);
+    sys::warn(blocked, "cannot write", stream_.file().path().view(), error,
+              "Recording stops here, and the program runs on.");
+  }
+}
+
+}  // namespace layertrace::record

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+#include "preload/record/lane.h"
+#include "preload/record/spool.h"
+#include "preload/record/stream.h"
+#include "preload/sys/clock.h"
+
+namespace layertrace::record {
+
+/// Takes records from lanes to the capture. There is no service thread: a writer whose block is full compresses and
+/// writes it itself, so memory is bounded and nothing is dropped.
+///
+/// Locks, outermost first: Dictionary, the list of lanes, Lane::drain_mutex, then those of Stream and its files.
+class Recorder {
+ public:
+  /// Returns zero or an error.
+  int open(const sys::SignalsBlocked& blocked, std::string_view directory, std::string_view host, int pid);
+
+  /// Gives a lane a block and a number. A lane that had a writer before is drained first. False if there is no memory.
+  bool start_lane(const sys::SignalsBlocked& blocked, Lane& lane);
+
+  /// Only the lane's writer may call this. `now` is a reading of sys::Clock.
+  template <class Record>
+  void append(Lane& lane, schema::Ticks now, const Record& record, std::string_view text = {}) {
+    const std::size_t words = schema::row_words(schema::kFieldCount<Record>, text.size());
+    const schema::Ticks time = lane_time(lane, now);
+    if (failed_.load(std::memory_order_relaxed) || (lane.used_words + words > kBlockWords && !recycle(lane, time)))
+        [[unlikely]] {
+      if constexpr (schema::is_call(Record::kKind)) count_loss(schema::LossCounter::kOutputFailed);
+      return;
+    }
+    schema::write_row(lane.rows() + lane.used_words, time, record, text);
+    lane.used_words += words;
+    lane.committed_words().store(lane.used_words, std::memory_order_release);
+    if (time >= flush_time_.load(std::memory_order_relaxed)) [[unlikely]] {
+      flush();
+    }
+  }
+
+  /// Writes what every lane has committed.
+  void flush();
+
+  /// While on, each record is written as it is made, so that the process can end at any moment without its spool.
+  void write_through(bool on);
+
+  void count_loss(schema::LossCounter counter) { spool_.losses(counter).fetch_add(1, std::memory_order_relaxed); }
+
+  bool failed() const { return failed_; }
+  Lane& definitions() { return definitions_; }
+  Stream& stream() { return stream_; }
+  Spool& spool() { return spool_; }
+
+ private:
+  static constexpr schema::Ticks kNever = ~schema::Ticks{0};
+
+  /// Never earlier than the lane's last record, even if a signal handler recorded since `now` was read.
+  schema::Ticks lane_time(Lane& lane, schema::Ticks now) const {
+    const auto time = static_cast<std::int64_t>(now - stream_.origin_ticks());
+    return lane.last_time = std::max(time, static_cast<std::int64_t>(lane.last_time));
+  }
+
+  bool recycle(Lane& lane, schema::Ticks time);
+  bool empty_block(const sys::SignalsBlocked& blocked, Lane& lane);
+  void drain(const sys::SignalsBlocked& blocked, Lane& lane);
+  void drain_locked(const sys::SignalsBlocked& blocked, Lane& lane);
+  void schedule_flush(const sys::SignalsBlocked& blocked);
+
+  std::atomic<bool> failed_ = false;
+  std::atomic<schema::Ticks> flush_time_ = kNever;
+  Stream stream_;
+  Spool spool_;
+  Lane definitions_;
+
+  sys::Mutex lanes_mutex_;
+  std::atomic<Lane*> lanes_ = nullptr;  // only ever grows, so it is read without the lock
+  std::uint32_t lanes_started_ = 0;
+  int write_through_requests_ = 0;
+};
+
+}  // namespace layertrace::record

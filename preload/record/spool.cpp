@@ -1,0 +1,55 @@
+#include "preload/record/spool.h"
+
+#include "preload/record/lane.h"
+#include "preload/sys/memory.h"
+
+namespace layertrace::record {
+
+void Spool::create(const sys::SignalsBlocked& blocked, const Stream& stream) {
+  if (stream.has_predecessor()) remove_predecessor(stream);
+  stream.name(file_.path(), schema::kSpoolSuffix);
+  if (file_.create() != 0) return;
+  void* page = file_.can_map_safely() ? file_.map(blocked, 0, sys::kPageBytes) : nullptr;
+  if (page == nullptr) {
+    file_.remove();
+    file_.abandon();
+    return;
+  }
+  header_ = static_cast<schema::SpoolHeader*>(page);
+  header_->version = schema::kFormatVersion;
+  header_->header_bytes = file_bytes_ = sys::kPageBytes;
+  header_->block_bytes = kBlockBytes;
+  header_->stream = stream.id();
+  header_->origin_unix_ns = stream.origin_unix_ns();
+  header_->clock = stream.read_clock();
+  std::atomic_thread_fence(std::memory_order_release);
+  header_->signature = schema::kSpoolSignature;
+  durable_ = true;
+}
+
+schema::BlockHeader* Spool::add_block(const sys::SignalsBlocked& blocked) {
+  void* block = durable_ ? file_.map(blocked, file_bytes_, kBlockBytes) : nullptr;
+  if (block != nullptr) {
+    file_bytes_ += kBlockBytes;
+  } else {
+    durable_ = false;
+    block = sys::map_memory(kBlockBytes);
+  }
+  return static_cast<schema::BlockHeader*>(block);
+}
+
+void Spool::remove() {
+  if (header_ != &header_in_memory_) file_.remove();
+}
+
+void Spool::remove_predecessor(const Stream& stream) {
+  stream.name(file_.path(), schema::kSpoolSuffix, 1);
+  schema::SpoolHeader header{};
+  sys::read_file(file_.path().c_str(), reinterpret_cast<char*>(&header), sizeof header);
+  if (header.signature == schema::kSpoolSignature && header.version == schema::kFormatVersion &&
+      header.redundant == 1) {
+    file_.remove();
+  }
+}
+
+}  // namespace layertrace::record

@@ -1,0 +1,81 @@
+#include "preload/runtime/environment.h"
+
+#include <unistd.h>
+
+#include <atomic>
+
+#include "preload/stack/loaded_elf.h"
+#include "preload/sys/memory.h"
+#include "preload/sys/text.h"
+
+namespace layertrace::runtime {
+namespace {
+
+char** find_entry(std::string_view name) {
+  char** entry = environ;
+  while (*entry != nullptr && !(std::string_view(*entry).starts_with(name) && (*entry)[name.size()] == '=')) ++entry;
+  return entry;
+}
+
+/// Gives the environment a new array, so that the one on the initial stack still leads to the auxiliary vector.
+void put(std::string_view name, std::initializer_list<std::string_view> value) {
+  if (!environment_ready()) return;
+  std::size_t count = 0;
+  while (environ[count] != nullptr) ++count;
+  std::size_t text_bytes = name.size() + 2;
+  for (const std::string_view part : value) text_bytes += part.size();
+  auto* entries = static_cast<char**>(sys::map_memory((count + 2) * sizeof(char*) + text_bytes));
+  if (entries == nullptr) return;
+
+  char* text = reinterpret_cast<char*>(entries + count + 2);
+  char* out = std::ranges::copy(name, text).out;
+  *out++ = '=';
+  for (const std::string_view part : value) out = std::ranges::copy(part, out).out;
+  std::copy_n(environ, count, entries);
+  entries[find_entry(name) - environ] = text;
+  environ = entries;
+}
+
+std::string_view name_in_loader() {
+  const link_map* self = stack::module_at(reinterpret_cast<const void*>(&name_in_loader));
+  return self == nullptr ? "" : self->l_name;
+}
+
+}  // namespace
+
+bool environment_ready() { return environ != nullptr; }
+
+std::string_view variable(std::string_view name) {
+  const char* entry = environment_ready() ? *find_entry(name) : nullptr;
+  return entry == nullptr ? std::string_view() : entry + name.size() + 1;
+}
+
+void set_variable(std::string_view name, std::string_view value) {
+  if (variable(name) != value) put(name, {value});
+}
+
+const char* own_path() {
+  static constinit std::atomic<const sys::Text*> path = nullptr;
+  if (path == nullptr) {
+    auto* text = sys::create<sys::Text>();
+    if (text == nullptr) return "";
+    path = &text->make_absolute(name_in_loader());
+  }
+  return path.load()->c_str();
+}
+
+void anchor_preload_variable() {
+  constexpr std::string_view kName = "LD_PRELOAD";
+  const std::string_view list = variable(kName);
+  const std::string_view own = name_in_loader();
+  const std::string_view absolute = own_path();
+  if (own == absolute || absolute.find_first_of(": ") != std::string_view::npos) return;
+  for (std::size_t start = 0, end = 0; start < list.size(); start = end + 1) {
+    end = std::min(list.find_first_of(": ", start), list.size());
+    if (sys::from(sys::before(list, end), start) == own) {
+      return put(kName, {sys::before(list, start), absolute, sys::from(list, end)});
+    }
+  }
+}
+
+}  // namespace layertrace::runtime

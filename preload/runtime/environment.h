@@ -1,0 +1,29 @@
+#pragma once
+
+// The shim reads and extends `environ` itself: getenv and setenv may be the program's own, as in bash, and setenv
+// allocates.
+
+#include <string_view>
+
+namespace layertrace::runtime {
+
+constexpr std::string_view kOutputVariable = "LAYERTRACE_OUTPUT";
+constexpr std::string_view kDisableVariable = "LAYERTRACE_DISABLE";
+constexpr std::string_view kNvtxVariable = "NVTX_INJECTION64_PATH";
+
+/// False until libc has started.
+bool environment_ready();
+
+/// Empty if it is unset.
+std::string_view variable(std::string_view name);
+
+/// Only for the constructor: a hook may be running inside the program's own setenv.
+void set_variable(std::string_view name, std::string_view value);
+
+/// The absolute path of this library.
+const char* own_path();
+
+/// Makes our entry in LD_PRELOAD absolute, so that a child in another directory still finds it.
+void anchor_preload_variable();
+
+}  // namespace layertrace::runtime

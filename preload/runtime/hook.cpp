@@ -1,0 +1,86 @@
+#include "preload/runtime/hook.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <span>
+
+#include "preload/runtime/thread_flags.h"
+#include "preload/stack/loaded_elf.h"
+#include "preload/sys/memory.h"
+#include "preload/sys/syscall.h"
+
+namespace layertrace::runtime {
+
+// The linker's bounds for the section that NEXT_SYMBOL fills.
+extern NextSymbol first_symbol[] asm("__start_layertrace_next");   // NOLINT(modernize-avoid-c-arrays)
+extern NextSymbol end_of_symbols[] asm("__stop_layertrace_next");  // NOLINT(modernize-avoid-c-arrays)
+
+namespace {
+
+/// While it lives, what dlsym allocates comes from the arena: the real allocator may be unknown, or half started.
+class Resolving {
+ public:
+  Resolving() { thread_flags.resolving = true; }
+  ~Resolving() {
+    thread_flags.resolving = was_resolving_;
+    errno = errno_;
+  }
+  Resolving(const Resolving&) = delete;
+  Resolving& operator=(const Resolving&) = delete;
+
+ private:
+  bool was_resolving_ = thread_flags.resolving;
+  int errno_ = errno;
+};
+
+/// Hides our export of a name. The loader skips a symbol whose value is zero, so a program's probe for the name fails
+/// as it should, and a C++ extension of a C program binds the operator new that it would have bound without us.
+void withdraw(std::string_view name) {
+  const link_map* self = stack::module_at(first_symbol);
+  if (self == nullptr) return;
+  const stack::LoadedElf elf(*self);
+  for (const Elf64_Sym& symbol : elf.dynamic_symbols()) {
+    if (elf.name_of(symbol) != name) continue;
+    // The table lies in a segment of its own, which is neither writable nor executable.
+    const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(&symbol.st_value) / sys::kPageBytes * sys::kPageBytes;
+    if (sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ | PROT_WRITE) != 0) return;
+    const_cast<Elf64_Sym&>(symbol).st_value = 0;
+    sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ);
+  }
+}
+
+}  // namespace
+
+void NextSymbol::resolve_all() {
+  static constinit std::atomic<bool> started = false;
+  if (started.exchange(true)) return;
+  const Resolving resolving;
+  for (NextSymbol& symbol : std::span(first_symbol, end_of_symbols)) {
+    symbol.address_ = symbol.look_up();
+    if (symbol.address_ == nullptr) withdraw(symbol.name_);
+  }
+  clear_loader_error();
+}
+
+// A lookup that succeeds does this, and unlike dlerror it allocates nothing.
+void clear_loader_error() { dlsym(RTLD_NEXT, "malloc"); }
+
+void* NextSymbol::resolve() {
+  resolve_all();
+  if (address_ == nullptr) {
+    // Another thread is still resolving, or the definition was loaded after start-up.
+    const Resolving resolving;
+    address_ = look_up();
+  }
+  return address_;
+}
+
+void* NextSymbol::look_up() const {
+  void* address = version_ == nullptr ? nullptr : dlvsym(RTLD_NEXT, name_, version_);
+  return address != nullptr ? address : dlsym(RTLD_NEXT, name_);
+}
+
+}  // namespace layertrace::runtime

@@ -1,0 +1,95 @@
+#include "preload/runtime/local_symbol.h"
+
+#include <dlfcn.h>
+
+#include <cerrno>
+
+#include "preload/runtime/hook.h"
+#include "preload/runtime/recording.h"
+#include "preload/runtime/unloading.h"
+
+namespace layertrace::runtime {
+namespace {
+
+NEXT_SYMBOL(dlclose, "dlclose");
+constinit sys::WordMap cache{14};
+
+/// Looks in a module and its dependencies.
+void* find_from(const char* module_path, const char* name) {
+  if (module_path[0] == '\0') return nullptr;  // the program's scope is the global one, which begins with us
+  void* handle = dlopen(module_path, RTLD_LAZY | RTLD_NOLOAD);
+  if (handle == nullptr) return nullptr;
+  void* address = dlsym(handle, name);
+  reinterpret_cast<int (*)(void*)>(next_dlclose.address())(handle);
+  return stack::module_at(address) == stack::module_at(&cache) ? nullptr : address;
+}
+
+/// For a tail call, which hides the caller, or a library that leaves its dependency to the one that loads it.
+void* find_anywhere(const char* name) {
+  struct Search {
+    std::size_t index;
+    std::size_t skipped;
+    sys::Text path;
+  };
+  auto* search = sys::create<Search>();
+  if (search == nullptr) return nullptr;
+  // One module at a time: dlopen may not be called under the lock that dl_iterate_phdr holds.
+  const auto copy_path = [](dl_phdr_info* module, std::size_t /*size*/, void* data) {
+    auto& wanted = *static_cast<Search*>(data);
+    if (wanted.skipped++ < wanted.index) return 0;
+    wanted.path.clear() << module->dlpi_name;
+    return 1;
+  };
+  void* address = nullptr;
+  for (; address == nullptr; ++search->index) {
+    search->skipped = 0;
+    if (dl_iterate_phdr(copy_path, search) == 0) break;
+    address = find_from(search->path.c_str(), name);
+  }
+  sys::unmap_memory(search, sizeof *search);
+  return address;
+}
+
+/// libcudart.so.12 and libcudart-1a2b.so.13 are versions of one library.
+bool are_versions_of_one_library(const void* first, const void* second) {
+  const auto family = [](const void* address) {
+    const link_map* module = stack::module_at(address);
+    const std::string_view file = sys::base_name(module == nullptr ? "" : module->l_name);
+    return sys::before(file, file.find_first_of(".-"));
+  };
+  return family(first) == family(second);
+}
+
+void* look_up(const char* name, const link_map* caller) {
+  void* global = dlsym(RTLD_NEXT, name);
+  void* local = caller == nullptr ? nullptr : find_from(caller->l_name, name);
+  // The global scope comes first, unless it holds a version that the caller's imports would not have matched.
+  if (local != nullptr && (global == nullptr || are_versions_of_one_library(global, local))) return local;
+  return global != nullptr ? global : find_anywhere(name);
+}
+
+}  // namespace
+
+void* find_for_caller(const char* name, const void* return_address) {
+  const link_map* caller = stack::module_at(return_address);
+  const std::uint64_t key = sys::mix(sys::mix(sys::mix(0, unload_epoch), reinterpret_cast<std::uintptr_t>(caller)),
+                                     reinterpret_cast<std::uintptr_t>(name));
+  if (const std::uint64_t known = cache.find(key); known != 0) return reinterpret_cast<void*>(known);
+
+  const int saved_errno = errno;
+  void* address = nullptr;
+  {
+    const InsideAllocator inside;
+    address = look_up(name, caller);
+    clear_loader_error();
+  }
+  errno = saved_errno;
+  if (address != nullptr) {
+    const sys::SignalsBlocked blocked;
+    const sys::Lock lock(fork_page.tables_mutex, blocked);
+    cache.store(key, reinterpret_cast<std::uintptr_t>(address));
+  }
+  return address;
+}
+
+}  // namespace layertrace::runtime

@@ -1,0 +1,70 @@
+#include "preload/runtime/recording.h"
+
+#include <csignal>
+#include <utility>
+
+namespace layertrace::runtime {
+namespace {
+
+bool is_parked() { return thread_flags.parked != nullptr && thread_flags.session == fork_page.session; }
+
+Thread* unpark() {
+  Session& session = *thread_flags.session;
+  if (sys::process_id() != session.pid) return nullptr;
+  Thread* thread = thread_flags.parked;
+  if (const int child = std::exchange(thread->spawned_pid, 0); child != 0) {
+    record::Dictionary::Writer writer(session.dictionary);
+    writer.define(schema::Spawn{static_cast<schema::Word>(child), writer.intern(thread->scratch.view())});
+  }
+  if (!thread_flags.stays_parked) thread_flags.thread = std::exchange(thread_flags.parked, nullptr);
+  return thread;
+}
+
+}  // namespace
+
+Thread* attach_thread() {
+  if (is_parked()) return unpark();
+  if (recording_is_off() || thread_flags.attaching) return nullptr;
+
+  const sys::SignalsBlocked blocked;
+  // A signal handler may have attached this thread just before.
+  if (thread_flags.thread != nullptr && thread_flags.session == fork_page.session) return thread_flags.thread;
+  thread_flags.attaching = true;
+  Session* session = ensure_session();
+  thread_flags.thread = session == nullptr ? nullptr : session->threads.attach();
+  thread_flags.session = session;
+  thread_flags.parked = nullptr;
+  thread_flags.stays_parked = thread_flags.attaching = false;
+  return thread_flags.thread;
+}
+
+void park_thread(bool alongside) {
+  Thread* thread = current_thread();
+  if (thread == nullptr) return;
+  thread_flags.stays_parked = thread_flags.stays_parked || alongside;
+  const sys::SignalsBlocked blocked;
+  thread_flags.parked = thread;
+  thread_flags.thread = nullptr;
+}
+
+void note_spawn(std::string_view path) {
+  if (!is_parked() || thread_flags.stays_parked) return;
+  thread_flags.parked->scratch.clear() << path;
+  thread_flags.parked->spawned_pid = path.empty() ? 0 : sys::process_id();
+}
+
+bool Recording::guard_is_stale(std::uintptr_t sp) {
+  if (sp < thread_flags.recording_at) return false;
+  stack_t signal_stack{};  // it may lie above the ordinary one
+  sys::call(SYS_sigaltstack, nullptr, &signal_stack);
+  return (signal_stack.ss_flags & SS_ONSTACK) == 0;
+}
+
+void Recording::count_refusal() const {
+  Session* session = fork_page.session;
+  if (session == nullptr || thread_flags.attaching || (thread_ == nullptr && is_parked())) return;
+  session->recorder.count_loss(thread_ != nullptr ? schema::LossCounter::kSignalHandler
+                                                  : schema::LossCounter::kNoMemory);
+}
+
+}  // namespace layertrace::runtime

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+
+#include "preload/runtime/descriptor_table.h"
+#include "preload/runtime/thread_flags.h"
+#include "preload/runtime/thread_list.h"
+
+namespace layertrace::runtime {
+
+/// Everything that belongs to one stream. A forked child abandons its parent's and starts another.
+struct Session {
+  record::Recorder recorder;
+  record::Dictionary dictionary{recorder};
+  stack::StackTable stacks{dictionary};
+  DescriptorTable descriptors{dictionary};
+  ThreadList threads{recorder, dictionary};
+  int pid = 0;
+};
+
+/// The kernel zeroes this page in every child that gets a copy of our memory, even one made by a raw clone.
+struct alignas(sys::kPageBytes) ForkPage {
+  std::atomic<Session*> session = nullptr;
+  sys::Mutex start_mutex;
+  sys::Mutex tables_mutex;  // for tables that outlive a fork; no other lock is taken under it
+};
+extern constinit ForkPage fork_page;
+
+/// Starts the session if there is none. Null if this process is not recorded.
+Session* ensure_session();
+
+/// For a kernel that cannot wipe the page.
+void wipe_after_fork();
+
+/// Whether this process has given up on recording.
+bool recording_is_off();
+
+/// The capture's absolute path, once a session has started.
+std::string_view capture_directory();
+
+/// Records a limit of this process's capture, here and in the children that it forks. `text` must last.
+void add_notice(schema::NoticeCode code, std::string_view text);
+
+}  // namespace layertrace::runtime

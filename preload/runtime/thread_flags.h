@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+namespace layertrace::runtime {
+
+struct Session;
+struct Thread;
+
+/// All of the shim's thread-local state. It is carved from every thread's stack, so it stays a few words.
+///
+/// The two guards hold a stack address rather than a flag: a nested call lies below it, so a guard that a longjmp
+/// left behind is recognised and does not silence the thread for good.
+struct ThreadFlags {
+  Session* session;  // the one that `thread` belongs to
+  Thread* thread;    // null until the first call, and while a vfork child may be running
+  Thread* parked;    // where `thread` waits meanwhile
+  std::uintptr_t recording_at;
+  std::uintptr_t allocating_at;
+  bool attaching;
+  bool resolving;
+  bool stays_parked;  // a child shares this memory and runs alongside us
+};
+
+extern constinit thread_local ThreadFlags thread_flags;
+
+[[gnu::always_inline]] inline std::uintptr_t stack_pointer() {
+  std::uintptr_t sp = 0;
+  asm("mov %%rsp, %0" : "=r"(sp));
+  return sp;
+}
+
+}  // namespace layertrace::runtime

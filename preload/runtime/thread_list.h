@@ -1,0 +1,50 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <cstdint>
+#include <string_view>
+
+#include "preload/record/dictionary.h"
+#include "preload/stack/stack_table.h"
+
+namespace layertrace::runtime {
+
+/// What the shim keeps for a thread, in mapped memory rather than on its stack.
+struct Thread {
+  record::Lane lane;
+  const void* last_allocation = nullptr;
+  int cuda_device = 0;
+  int spawned_pid = 0;  // left by a vfork child, with its path in `scratch`, for the parent to record
+  stack::WalkMemory walk;
+  sys::Text scratch;
+
+  // The list's, under the dictionary's lock.
+  int tid = 0;
+  pthread_t handle = 0;
+  Thread* next = nullptr;
+};
+
+/// Gives each thread a Thread. One whose owner has ended is reused, so memory follows the number of live threads.
+/// No destructor marks that end, because threads go on freeing memory after their last destructor has run.
+class ThreadList {
+ public:
+  ThreadList(record::Recorder& recorder, record::Dictionary& dictionary)
+      : recorder_(recorder), dictionary_(dictionary) {}
+
+  /// For the calling thread. Null if there is no memory.
+  Thread* attach();
+
+  /// Does nothing for a thread that is not attached yet, which will read its name when it is.
+  void rename(pthread_t handle, std::string_view name);
+
+ private:
+  Thread* find_ended();
+
+  record::Recorder& recorder_;
+  record::Dictionary& dictionary_;
+  Thread* first_ = nullptr;
+  Thread* next_to_probe_ = nullptr;
+};
+
+}  // namespace layertrace::runtime

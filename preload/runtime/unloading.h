@@ -1,0 +1,34 @@
+#pragma once
+
+// A module's addresses can be reused once it is unloaded, so whatever is cached by address must be told.
+
+#include <atomic>
+#include <cstdint>
+
+namespace layertrace::runtime {
+
+/// Changes whenever a module may have been unloaded.
+extern constinit std::atomic<std::uint64_t> unload_epoch;
+
+void after_dlclose();
+
+/// The loader frees a module's records after unmapping it and before it lets another be loaded, so its calls of
+/// `free` reveal every unload in time, those that libc makes for itself included.
+class LoaderWatch {
+ public:
+  static void start();
+
+  static void on_free(const void* return_address) {
+    if (reinterpret_cast<std::uintptr_t>(return_address) - begin < size) [[unlikely]] {
+      check();
+    }
+  }
+
+ private:
+  static void check();
+
+  static inline std::uintptr_t begin = 0;
+  static inline std::uintptr_t size = 0;
+};
+
+}  // namespace layertrace::runtime

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "preload/stack/loaded_elf.h"
+
+namespace layertrace::stack {
+
+/// Finds the exported function that covers an address, so that a capture has names without its binaries.
+class ExportIndex {
+ public:
+  /// Empty if none covers it: the nearest one before would be a believable but wrong name.
+  std::string_view name_at(const LoadedElf& elf, std::uint64_t offset);
+
+  void release();
+
+ private:
+  void build();
+
+  unsigned lookups_ = 0;
+  std::span<const Elf64_Sym> symbols_;
+  std::span<std::uint32_t> by_address_;
+};
+
+}  // namespace layertrace::stack

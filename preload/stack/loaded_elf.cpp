@@ -1,0 +1,103 @@
+#include "preload/stack/loaded_elf.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "preload/sys/memory.h"
+
+namespace layertrace::stack {
+namespace {
+
+std::span<const Elf64_Phdr> segments_at(std::uintptr_t address) {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(address);
+  if (!sys::is_readable(address) || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
+  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(address + header->e_phoff), header->e_phnum);
+  // patchelf may have moved them to a part of the file that is mapped elsewhere.
+  const auto first = reinterpret_cast<std::uintptr_t>(segments.data());
+  if (!sys::is_readable(first) || !sys::is_readable(first + segments.size_bytes() - sizeof(std::uint64_t))) return {};
+  return segments;
+}
+
+std::span<const Elf64_Phdr> find_segments(const link_map& map) {
+  const auto describes_map = [&](std::span<const Elf64_Phdr> segments) {
+    return std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
+      return segment.p_type == PT_DYNAMIC && map.l_addr + segment.p_vaddr == reinterpret_cast<std::uintptr_t>(map.l_ld);
+    });
+  };
+  const std::span program(reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM));
+  if (describes_map(program)) return program;
+  if (const auto segments = segments_at(map.l_addr); describes_map(segments)) return segments;
+  dl_find_object found;
+  if (_dl_find_object(map.l_ld, &found) != 0) return {};
+  const auto segments = segments_at(reinterpret_cast<std::uintptr_t>(found.dlfo_map_start));
+  return describes_map(segments) ? segments : std::span<const Elf64_Phdr>();
+}
+
+}  // namespace
+
+const link_map* module_at(const void* address) {
+  dl_find_object found;
+  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+}
+
+LoadedElf::LoadedElf(const link_map& map) : bias_(map.l_addr), dynamic_(map.l_ld), segments_(find_segments(map)) {}
+
+std::span<const std::uint8_t> LoadedElf::build_id() const {
+  for (const Elf64_Phdr& segment : segments_) {
+    if (segment.p_type != PT_NOTE || !sys::is_readable(bias_ + segment.p_vaddr)) continue;
+    const std::uint64_t alignment = segment.p_align == 8 ? 8 : 4;
+    const auto align = [&](std::uint64_t size) { return (size + alignment - 1) / alignment * alignment; };
+    const auto* notes = reinterpret_cast<const std::uint8_t*>(bias_ + segment.p_vaddr);
+    for (std::uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= segment.p_memsz;) {
+      const auto* note = reinterpret_cast<const Elf64_Nhdr*>(notes + at);
+      const std::uint64_t content = align(at + sizeof *note + note->n_namesz);
+      if (content + note->n_descsz > segment.p_memsz) break;
+      if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 && std::memcmp(note + 1, "GNU", 4) == 0) {
+        return {notes + content, note->n_descsz};
+      }
+      at = align(content + note->n_descsz);
+    }
+  }
+  return {};
+}
+
+template <class T>
+const T* LoadedElf::table(Elf64_Sxword tag) const {
+  for (const Elf64_Dyn* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    // The loader relocates these entries only where the section is writable.
+    const std::uintptr_t address = entry->d_un.d_ptr;
+    if (entry->d_tag == tag) return reinterpret_cast<const T*>(address < bias_ ? address + bias_ : address);
+  }
+  return nullptr;
+}
+
+/// ELF does not store the count: it follows from the hash table.
+std::size_t LoadedElf::count_dynamic_symbols() const {
+  const auto* gnu = table<std::uint32_t>(DT_GNU_HASH);
+  if (gnu == nullptr) {
+    const auto* classic = table<std::uint32_t>(DT_HASH);
+    return classic == nullptr ? 0 : classic[1];
+  }
+  const std::uint32_t first_hashed = gnu[1];
+  const std::span buckets(gnu + 4 + std::size_t{gnu[2]} * 2, gnu[0]);
+  std::uint32_t last = buckets.empty() ? 0 : std::ranges::max(buckets);
+  if (last == 0 || last < first_hashed) return 0;
+  const std::uint32_t* chains = buckets.data() + buckets.size();
+  while ((chains[last - first_hashed] & 1U) == 0) ++last;
+  return last + 1;
+}
+
+std::span<const Elf64_Sym> LoadedElf::dynamic_symbols() const {
+  const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
+  return {symbols, symbols == nullptr ? 0 : count_dynamic_symbols()};
+}
+
+std::string_view LoadedElf::name_of(const Elf64_Sym& symbol) const {
+  const char* names = table<char>(DT_STRTAB);
+  return names == nullptr ? std::string_view() : names + symbol.st_name;
+}
+
+}  // namespace layertrace::stack

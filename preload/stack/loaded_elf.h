@@ -1,0 +1,40 @@
+#pragma once
+
+#include <elf.h>
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace layertrace::stack {
+
+/// A view of a module as the loader mapped it. It reads memory only, and calls nothing in the loader that locks.
+class LoadedElf {
+ public:
+  LoadedElf() = default;
+  explicit LoadedElf(const link_map& map);
+
+  std::uintptr_t bias() const { return bias_; }
+  std::span<const Elf64_Phdr> segments() const { return segments_; }
+
+  /// Empty if there is none.
+  std::span<const std::uint8_t> build_id() const;
+
+  std::span<const Elf64_Sym> dynamic_symbols() const;
+  std::string_view name_of(const Elf64_Sym& symbol) const;
+
+ private:
+  template <class T>
+  const T* table(Elf64_Sxword tag) const;
+  std::size_t count_dynamic_symbols() const;
+
+  std::uintptr_t bias_ = 0;
+  const Elf64_Dyn* dynamic_ = nullptr;
+  std::span<const Elf64_Phdr> segments_;
+};
+
+/// The module that holds an address, or null. Takes no lock.
+const link_map* module_at(const void* address);
+
+}  // namespace layertrace::stack

@@ -1,0 +1,91 @@
+#include "preload/stack/stack_table.h"
+
+#include <dlfcn.h>
+
+#include <bit>
+
+// The start of this library, from the linker.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start;  // NOLINT
+
+namespace layertrace::stack {
+
+using Writer = record::Dictionary::Writer;
+
+schema::FrameId StackTable::capture(const void* hook_frame, WalkMemory& memory) {
+  const std::size_t depth = walk(Cursor::caller_of(hook_frame), memory);
+  if (depth == 0) return {};
+  std::uint64_t hash = 0;
+  for (std::size_t index = depth; index-- > 0;) memory.hashes[index] = hash = sys::mix(hash, memory.locations[index]);
+  const std::uint64_t known = frames_.find(hash);
+  return known != 0 ? schema::FrameId{known} : define_frames(memory, depth);
+}
+
+std::size_t StackTable::walk(Cursor cursor, WalkMemory& memory) {
+  memory.readable.enter(cursor.sp);
+  std::size_t depth = 0;
+  // Counts steps rather than kept frames, so that a corrupt stack cannot loop through the frames that are left out.
+  for (std::size_t steps = 1; steps < WalkMemory::kMaxDepth; ++steps) {
+    const std::uint64_t known = sites_.find(cursor.address);
+    const Site site = known != 0 ? std::bit_cast<Site>(known) : learn_site(cursor.address);
+    if (site.location == Site::kUnknownCode) break;
+    if (site.location != Site::kOurOwn) memory.locations[depth++] = site.location;
+    if (site.rule.kind == UnwindRule::kOutermost) return depth;
+    if (!cursor.step(site.rule, memory.readable)) break;
+  }
+  memory.locations[depth++] = Site::kUnknownCode;
+  return depth;
+}
+
+StackTable::Site StackTable::learn_site(std::uintptr_t address) {
+  // Generated code is in no module. It is not cached, since a module may be loaded there later.
+  dl_find_object found;
+  if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return {};
+  Site site{Site::kOurOwn, find_unwind_rule(found.dlfo_eh_frame, address)};
+
+  Writer writer(dictionary_);
+  if (const std::uint64_t known = sites_.find(address); known != 0) return std::bit_cast<Site>(known);
+  if (found.dlfo_link_map != module_at(&__ehdr_start)) {
+    site.location = static_cast<std::uint32_t>(modules_.locate(writer, *found.dlfo_link_map, address));
+  }
+  if (site.location != Site::kUnknownCode) sites_.store(address, std::bit_cast<std::uint64_t>(site));
+  return site;
+}
+
+schema::FrameId StackTable::define_frames(const WalkMemory& memory, std::size_t depth) {
+  Writer writer(dictionary_);
+  std::size_t unknown = 0;
+  std::uint64_t frame = 0;
+  while (unknown < depth && (frame = frames_.find(memory.hashes[unknown])) == 0) ++unknown;
+  while (unknown-- > 0) {
+    const schema::FrameId caller{frame};
+    frame = ++last_frame_;
+    writer.define(schema::Frame{schema::FrameId{frame}, caller, schema::LocationId{memory.locations[unknown]}});
+    frames_.store(memory.hashes[unknown], frame);
+  }
+  return schema::FrameId{frame};
+}
+
+void StackTable::define_loaded_modules() {
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* self) {
+        for (const Elf64_Phdr& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+          if (segment.p_type != PT_DYNAMIC) continue;
+          const link_map* map = module_at(reinterpret_cast<const void*>(info->dlpi_addr + segment.p_vaddr));
+          auto& table = *static_cast<StackTable*>(self);
+          Writer writer(table.dictionary_);
+          if (map != nullptr) table.modules_.add(writer, *map);
+        }
+        return 0;
+      },
+      this);
+}
+
+bool StackTable::forget_unloaded_modules() {
+  if (!modules_.any_unloaded()) return false;
+  Writer writer(dictionary_);
+  modules_.drop_unloaded(writer);
+  sites_.clear();
+  return true;
+}
+
+}  // namespace layertrace::stack

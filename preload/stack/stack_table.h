@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "preload/record/dictionary.h"
+#include "preload/stack/cursor.h"
+#include "preload/stack/module_table.h"
+
+namespace layertrace::stack {
+
+/// A thread's memory for walking its stack.
+struct WalkMemory {
+  static constexpr std::size_t kMaxDepth = 1024;
+
+  ReadableStack readable;
+  std::array<std::uint32_t, kMaxDepth> locations;  // innermost first
+  std::array<std::uint64_t, kMaxDepth> hashes;     // of each frame together with its callers
+};
+
+/// Turns the current stack into an id. For a stack seen before that takes one lookup for each frame and one for the
+/// whole, and no lock.
+class StackTable {
+ public:
+  explicit StackTable(record::Dictionary& dictionary) : dictionary_(dictionary) {}
+
+  /// `hook_frame` is the frame address of the hook whose caller begins the stack.
+  schema::FrameId capture(const void* hook_frame, WalkMemory& memory);
+
+  /// Defines every module that is loaded. Takes the loader's lock, so it is never called from a hook.
+  void define_loaded_modules();
+
+  /// Call when a module may have been unloaded, before another can take its addresses. Returns whether one was.
+  bool forget_unloaded_modules();
+
+ private:
+  /// What is known of an instruction.
+  struct Site {
+    static constexpr std::uint32_t kUnknownCode = 0;
+    static constexpr std::uint32_t kOurOwn = ~0U;
+
+    std::uint32_t location;
+    UnwindRule rule;
+  };
+
+  std::size_t walk(Cursor cursor, WalkMemory& memory);
+  Site learn_site(std::uintptr_t address);
+  schema::FrameId define_frames(const WalkMemory& memory, std::size_t depth);
+
+  record::Dictionary& dictionary_;
+  sys::WordMap sites_{20};   // by address
+  sys::WordMap frames_{20};  // by hash
+  schema::Word last_frame_ = 0;
+  ModuleTable modules_;
+};
+
+}  // namespace layertrace::stack

@@ -1,0 +1,273 @@
+#include "preload/stack/unwind_rule.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "preload/stack/dwarf_reader.h"
+
+namespace layertrace::stack {
+namespace {
+
+// DWARF's numbers for the registers.
+constexpr std::uint64_t kFp = 6;
+constexpr std::uint64_t kSp = 7;
+constexpr std::uint64_t kReturnAddress = 16;
+
+constexpr std::uint32_t kExtendedLength = 0xFFFFFFFF;
+
+using Program = std::span<const std::uint8_t>;
+
+/// A function's entry (FDE) together with its common entry (CIE).
+struct Entry {
+  std::uintptr_t start = 0;
+  std::uint64_t length = 0;
+  std::uint64_t code_factor = 0;
+  std::int64_t data_factor = 0;
+  std::uint8_t pointer_encoding = DW_EH_PE_absptr;
+  bool has_augmentation = false;
+  bool is_signal_frame = false;
+  Program common_program;
+  Program program;
+};
+
+const std::uint8_t* search_table(const std::uint8_t* header, std::uintptr_t address) {
+  struct TableRow {
+    std::int32_t function;
+    std::int32_t entry;
+  };
+  if (header[0] != 1 || header[2] == DW_EH_PE_omit || header[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return nullptr;
+  DwarfReader reader(header + 4);
+  reader.number(header[1]);
+  const std::uint64_t count = reader.number(header[2]);
+  const std::span table(reinterpret_cast<const TableRow*>(reader.position()), count);
+  const auto offset = static_cast<std::int64_t>(address - reinterpret_cast<std::uintptr_t>(header));
+  const auto after =
+      std::ranges::upper_bound(table, offset, {}, [](TableRow row) -> std::int64_t { return row.function; });
+  return after == table.begin() ? nullptr : header + (after - 1)->entry;
+}
+
+bool read_common_entry(const std::uint8_t* at, Entry& entry) {
+  DwarfReader reader(at);
+  const auto length = reader.fixed<std::uint32_t>();
+  if (length == kExtendedLength || reader.fixed<std::uint32_t>() != 0) return false;
+  const std::uint8_t version = reader.byte();
+  const std::string_view augmentation(reinterpret_cast<const char*>(reader.position()));
+  reader.skip(augmentation.size() + 1);
+  entry.code_factor = reader.unsigned_leb();
+  entry.data_factor = reader.signed_leb();
+  if ((version == 1 ? reader.byte() : reader.unsigned_leb()) != kReturnAddress) return false;
+
+  entry.has_augmentation = augmentation.starts_with('z');
+  if (entry.has_augmentation) {
+    const std::uint64_t size = reader.unsigned_leb();
+    DwarfReader data(reader.position());
+    for (const char letter : augmentation) {
+      if (letter == 'R') entry.pointer_encoding = data.byte();
+      if (letter == 'P') data.number(data.byte());
+      if (letter == 'L') data.byte();
+      if (letter == 'S') entry.is_signal_frame = true;
+    }
+    reader.skip(size);
+  } else if (!augmentation.empty()) {
+    return false;
+  }
+  entry.common_program = {reader.position(), at + sizeof length + length};
+  return true;
+}
+
+std::optional<Entry> read_entry(const std::uint8_t* at) {
+  DwarfReader reader(at);
+  const auto length = reader.fixed<std::uint32_t>();
+  const std::uint8_t* body = reader.position();
+  Entry entry;
+  if (length == kExtendedLength || !read_common_entry(body - reader.fixed<std::uint32_t>(), entry)) return {};
+  entry.start = reader.pointer(entry.pointer_encoding);
+  entry.length = reader.number(entry.pointer_encoding);
+  if (entry.has_augmentation) reader.skip(reader.unsigned_leb());
+  entry.program = {reader.position(), body + length};
+  return entry;
+}
+
+struct SavedRegister {
+  enum Where : std::uint8_t { kUnchanged, kAtCfa, kAtFp, kUndefined, kElsewhere } where = kUnchanged;
+  std::int32_t offset = 0;
+};
+
+/// The columns of the call frame table that lead to the caller.
+struct TableState {
+  enum Base : std::uint8_t { kSpBase, kFpBase, kLoadedFromFp, kOtherBase } cfa_base = kOtherBase;
+  std::int32_t cfa_offset = 0;
+  SavedRegister fp;
+  SavedRegister return_address;
+};
+
+/// Runs call frame instructions up to one address.
+class Interpreter {
+ public:
+  Interpreter(const Entry& entry, std::uintptr_t target) : entry_(entry), location_(entry.start), target_(target) {}
+
+  std::optional<TableState> run() {
+    if (!run(entry_.common_program)) return {};
+    initial_ = state_;
+    if (!run(entry_.program)) return {};
+    return state_;
+  }
+
+ private:
+  bool run(Program program) {
+    reader_ = DwarfReader(program.data());
+    while (reader_.position() < program.data() + program.size() && location_ <= target_) {
+      if (!step(reader_.byte())) return false;
+    }
+    return true;
+  }
+
+  bool step(std::uint8_t opcode) {
+    const std::uint8_t operand = opcode & 0x3FU;
+    switch (opcode & 0xC0U) {
+      case DW_CFA_advance_loc: return advance(operand);
+      case DW_CFA_offset: return save(operand, SavedRegister::kAtCfa, unsigned_operand() * entry_.data_factor);
+      case DW_CFA_restore: return restore(operand);
+      default: break;
+    }
+    switch (opcode) {
+      case DW_CFA_nop: return true;
+      case DW_CFA_GNU_args_size: unsigned_operand(); return true;
+      case DW_CFA_set_loc: location_ = reader_.pointer(entry_.pointer_encoding); return true;
+      case DW_CFA_advance_loc1: return advance(reader_.byte());
+      case DW_CFA_advance_loc2: return advance(reader_.fixed<std::uint16_t>());
+      case DW_CFA_advance_loc4: return advance(reader_.fixed<std::uint32_t>());
+      case DW_CFA_def_cfa: return set_cfa_register() && set_cfa_offset(unsigned_operand());
+      case DW_CFA_def_cfa_sf: return set_cfa_register() && set_cfa_offset(reader_.signed_leb() * entry_.data_factor);
+      case DW_CFA_def_cfa_register: return set_cfa_register();
+      case DW_CFA_def_cfa_offset: return set_cfa_offset(unsigned_operand());
+      case DW_CFA_def_cfa_offset_sf: return set_cfa_offset(reader_.signed_leb() * entry_.data_factor);
+      case DW_CFA_def_cfa_expression: return set_cfa_expression();
+      case DW_CFA_remember_state:
+        if (remembered_count_ == remembered_.size()) return false;
+        remembered_[remembered_count_++] = state_;
+        return true;
+      case DW_CFA_restore_state:
+        if (remembered_count_ == 0) return false;
+        state_ = remembered_[--remembered_count_];
+        return true;
+      default: return step_register(opcode, reader_.unsigned_leb());
+    }
+  }
+
+  bool step_register(std::uint8_t opcode, std::uint64_t number) {
+    switch (opcode) {
+      case DW_CFA_offset_extended: return save(number, SavedRegister::kAtCfa, unsigned_operand() * entry_.data_factor);
+      case DW_CFA_offset_extended_sf:
+        return save(number, SavedRegister::kAtCfa, reader_.signed_leb() * entry_.data_factor);
+      case DW_CFA_restore_extended: return restore(number);
+      case DW_CFA_undefined: return save(number, SavedRegister::kUndefined);
+      case DW_CFA_same_value: return save(number, SavedRegister::kUnchanged);
+      case DW_CFA_register:
+      case DW_CFA_val_offset:
+      case DW_CFA_val_offset_sf: unsigned_operand(); return save(number, SavedRegister::kElsewhere);
+      case DW_CFA_expression:
+      case DW_CFA_val_expression: {
+        const Program code = expression();
+        const bool at_fp = opcode == DW_CFA_expression && code.size() == 2 && code[0] == DW_OP_breg6 && code[1] == 0;
+        return save(number, at_fp ? SavedRegister::kAtFp : SavedRegister::kElsewhere);
+      }
+      default: return false;
+    }
+  }
+
+  std::int64_t unsigned_operand() { return static_cast<std::int64_t>(reader_.unsigned_leb()); }
+
+  Program expression() {
+    const std::uint64_t size = reader_.unsigned_leb();
+    reader_.skip(size);
+    return {reader_.position() - size, size};
+  }
+
+  bool advance(std::uint64_t delta) {
+    location_ += delta * entry_.code_factor;
+    return true;
+  }
+
+  bool set_cfa_register() {
+    const std::uint64_t number = reader_.unsigned_leb();
+    state_.cfa_base = TableState::kOtherBase;
+    if (number == kSp) state_.cfa_base = TableState::kSpBase;
+    if (number == kFp) state_.cfa_base = TableState::kFpBase;
+    return true;
+  }
+
+  bool set_cfa_offset(std::int64_t offset) {
+    state_.cfa_offset = static_cast<std::int32_t>(offset);
+    return state_.cfa_offset == offset;
+  }
+
+  /// Knows the one expression that GCC uses around calls: that of a function which realigns its stack.
+  bool set_cfa_expression() {
+    const Program code = expression();
+    state_.cfa_base = TableState::kOtherBase;
+    if (code.size() < 3 || code.front() != DW_OP_breg6 || code.back() != DW_OP_deref) return true;
+    DwarfReader operand(&code[1]);
+    const std::int64_t offset = operand.signed_leb();
+    if (operand.position() == &code.back()) state_.cfa_base = TableState::kLoadedFromFp;
+    return set_cfa_offset(-offset);
+  }
+
+  bool save(std::uint64_t number, SavedRegister::Where where, std::int64_t offset = 0) {
+    if (number == kFp) state_.fp = {where, static_cast<std::int32_t>(offset)};
+    if (number == kReturnAddress) state_.return_address = {where, static_cast<std::int32_t>(offset)};
+    return true;
+  }
+
+  bool restore(std::uint64_t number) {
+    if (number == kFp) state_.fp = initial_.fp;
+    if (number == kReturnAddress) state_.return_address = initial_.return_address;
+    return true;
+  }
+
+  const Entry& entry_;
+  DwarfReader reader_{nullptr};
+  std::uintptr_t location_;
+  std::uintptr_t target_;
+  TableState state_;
+  TableState initial_;
+  std::array<TableState, 4> remembered_;
+  std::size_t remembered_count_ = 0;
+};
+
+std::uint32_t fp_slot_of(SavedRegister fp) {
+  if (fp.where == SavedRegister::kUnchanged) return UnwindRule::kFpUnchanged;
+  const bool fits = fp.where == SavedRegister::kAtCfa && fp.offset < 0 && fp.offset % 8 == 0;
+  return fits ? std::min<std::uint32_t>(-fp.offset / 8, UnwindRule::kFpLost) : UnwindRule::kFpLost;
+}
+
+UnwindRule rule_from(const TableState& state) {
+  if (state.return_address.where == SavedRegister::kUndefined) return {UnwindRule::kOutermost};
+  if (state.return_address.where != SavedRegister::kAtCfa || state.return_address.offset != -8) return {};
+  UnwindRule rule{UnwindRule::kUnknown, fp_slot_of(state.fp)};
+  rule.offset_words = state.cfa_offset / 8;
+  if (static_cast<std::int32_t>(rule.offset_words) * 8 != state.cfa_offset) return {};
+  if (state.cfa_base == TableState::kSpBase) rule.kind = UnwindRule::kFromSp;
+  if (state.cfa_base == TableState::kFpBase) rule.kind = UnwindRule::kFromFp;
+  if (state.cfa_base == TableState::kLoadedFromFp && state.fp.where == SavedRegister::kAtFp) {
+    rule.kind = UnwindRule::kRealigned;
+  }
+  return rule;
+}
+
+}  // namespace
+
+UnwindRule find_unwind_rule(const void* eh_frame_header, std::uintptr_t address) {
+  if (eh_frame_header == nullptr) return {};
+  const std::uint8_t* found = search_table(static_cast<const std::uint8_t*>(eh_frame_header), address);
+  const std::optional<Entry> entry = found == nullptr ? std::nullopt : read_entry(found);
+  if (!entry || address - entry->start >= entry->length) return {};
+  if (entry->is_signal_frame) return {UnwindRule::kSignal};
+  const std::optional<TableState> state = Interpreter(*entry, address).run();
+  return state ? rule_from(*state) : UnwindRule{};
+}
+
+}  // namespace layertrace::stack

@@ -1,0 +1,35 @@
+#include "preload/sys/memory.h"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+
+#include "preload/sys/syscall.h"
+
+namespace layertrace::sys {
+
+void* map_memory(std::size_t bytes) {
+  const long address =
+      call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address < 0) return nullptr;
+  // These tables are sparse: one huge page would cost more than all that is used of them.
+  if (bytes >= 2U << 20U) call(SYS_madvise, address, bytes, MADV_NOHUGEPAGE);
+  return reinterpret_cast<void*>(address);
+}
+
+void unmap_memory(void* memory, std::size_t bytes) { call(SYS_munmap, memory, bytes); }
+
+void discard_memory(void* memory, std::size_t bytes) {
+  if (call(SYS_madvise, memory, bytes, MADV_DONTNEED) == 0) return;
+  // Locked memory cannot be discarded. Other threads may be reading it.
+  for (auto& word : std::span(static_cast<std::uint64_t*>(memory), bytes / sizeof(std::uint64_t))) {
+    __atomic_store_n(&word, 0, __ATOMIC_RELAXED);
+  }
+}
+
+bool is_readable(std::uintptr_t address) {
+  // The kernel copies the signal set in before it rejects the invalid `how`, so this call changes nothing.
+  return address != 0 && call(SYS_rt_sigprocmask, -1, address, nullptr, sizeof(std::uint64_t)) == -EINVAL;
+}
+
+}  // namespace layertrace::sys

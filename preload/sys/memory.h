@@ -1,0 +1,43 @@
+#pragma once
+
+// The shim's own memory comes straight from the kernel, never from the program's allocator.
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <span>
+#include <utility>
+
+namespace layertrace::sys {
+
+constexpr std::size_t kPageBytes = 4096;
+
+/// Zeroed memory that costs nothing until it is touched. Null on failure.
+void* map_memory(std::size_t bytes);
+void unmap_memory(void* memory, std::size_t bytes);
+
+/// Returns the pages to the kernel. They stay mapped, and read as zeros.
+void discard_memory(void* memory, std::size_t bytes);
+
+/// Asks the kernel whether the eight bytes at `address` can be read.
+bool is_readable(std::uintptr_t address);
+
+/// Makes an object that lasts as long as the process. Members without an initializer are zero. Null on failure.
+template <class T, class... Arguments>
+T* create(Arguments&&... arguments) {
+  void* memory = map_memory(sizeof(T));
+  if constexpr (sizeof...(arguments) == 0) {
+    return memory == nullptr ? nullptr : new (memory) T;  // `T()` would touch every page
+  } else {
+    return memory == nullptr ? nullptr : new (memory) T(std::forward<Arguments>(arguments)...);
+  }
+}
+
+/// Empty on failure.
+template <class T>
+std::span<T> map_array(std::size_t count) {
+  auto* items = static_cast<T*>(map_memory(count * sizeof(T)));
+  return {items, items == nullptr ? 0 : count};
+}
+
+}  // namespace layertrace::sys

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "preload/sys/lock.h"
+#include "preload/sys/text.h"
+
+namespace layertrace::sys {
+
+/// A file of the shim's own, in a descriptor table that belongs to the program.
+///
+/// Its descriptor is high, so the program's numbering is unchanged, and it is checked before each use and reopened if
+/// the program has closed or replaced it. Holding one lets recording outlast chroot and setuid.
+/// Functions that return int give zero or an error number.
+class PrivateFile {
+ public:
+  /// Set this before `create`.
+  Text& path() { return path_; }
+
+  /// Fails if anything has that name already.
+  int create();
+
+  int write(const SignalsBlocked& proof, std::uint64_t offset, std::span<const std::byte> bytes);
+
+  /// Gives a range its disk blocks, so that storing to it cannot raise SIGBUS, and maps it. Null on failure.
+  void* map(const SignalsBlocked& proof, std::uint64_t offset, std::size_t bytes);
+
+  /// Whether a shared mapping here is safe: not over a network, and with no copy-on-write that could run out of space.
+  bool can_map_safely() const;
+
+  /// Lets go of the descriptor if it lies in a range that the program is about to close or replace.
+  void vacate(unsigned first, unsigned last) {
+    const auto descriptor = static_cast<unsigned>(descriptor_.load(std::memory_order_relaxed));
+    if (descriptor != kClosed && descriptor >= first && descriptor <= last) move_below(first);
+  }
+
+  /// Closes the descriptor without a lock: for a forked child, or a file that no other thread knows.
+  void abandon();
+
+  void remove() const;
+
+ private:
+  static constexpr unsigned kClosed = ~0U;
+
+  bool is_ours(long descriptor) const;
+  int ready_for(std::uint64_t end);
+  void move_below(unsigned limit);
+
+  Mutex mutex_;
+  std::atomic<int> descriptor_ = -1;
+  std::uint64_t device_ = 0;
+  std::uint64_t inode_ = 0;
+  Text path_;
+};
+
+}  // namespace layertrace::sys

@@ -1,0 +1,46 @@
+#pragma once
+
+// System calls that go around libc: they leave errno alone, are not cancellation points, and reach no other hook.
+
+#include <sys/syscall.h>
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+
+#if !defined(__x86_64__)
+#error "The shim runs on x86-64 only. Build the analyzer alone with -DLAYERTRACE_SHIM=OFF."
+#endif
+
+namespace layertrace::sys {
+
+template <class T>
+long as_argument(T value) {
+  if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
+    return reinterpret_cast<long>(value);
+  } else {
+    return static_cast<long>(value);
+  }
+}
+
+/// Returns the result, or minus the error number.
+template <class... Arguments>
+long call(long number, Arguments... arguments) {
+  const std::array<long, 6> values{as_argument(arguments)...};
+  const long fourth = values[3];
+  const long fifth = values[4];
+  const long sixth = values[5];
+  asm volatile("mov %4, %%r10; mov %5, %%r8; mov %6, %%r9; syscall"
+               : "+a"(number)
+               : "D"(values[0]), "S"(values[1]), "d"(values[2]), "g"(fourth), "g"(fifth), "g"(sixth)
+               : "rcx", "r8", "r9", "r10", "r11", "memory");
+  return number;
+}
+
+inline int process_id() { return static_cast<int>(call(SYS_getpid)); }
+inline int thread_id() { return static_cast<int>(call(SYS_gettid)); }
+
+/// Reads the start of a small file. Returns the number of bytes, zero on failure.
+std::size_t read_file(const char* path, char* out, std::size_t capacity);
+
+}  // namespace layertrace::sys

@@ -1,0 +1,38 @@
+#include "preload/sys/warning.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "preload/sys/syscall.h"
+
+namespace layertrace::sys {
+namespace {
+
+iovec part(std::string_view text) { return {const_cast<char*>(text.data()), text.size()}; }
+
+void take_pending(int signal) {
+  const std::uint64_t set = 1ULL << (signal - 1);
+  const timespec no_wait{};
+  call(SYS_rt_sigtimedwait, &set, nullptr, &no_wait, sizeof set);
+}
+
+}  // namespace
+
+void warn(const SignalsBlocked& /*proof*/, std::string_view what, std::string_view path, int error,
+          std::string_view advice) {
+  const char* description = strerrordesc_np(error);  // unlike strerror, it never allocates
+  const std::array parts{
+      part("layertrace: "), part(what),   part(" "),
+      part(path),           part(": "),   part(description == nullptr ? "unknown error" : description),
+      part(". "),           part(advice), part("\n")};
+  const long result = call(SYS_writev, STDERR_FILENO, parts.data(), parts.size());
+  if (result == -EPIPE) take_pending(SIGPIPE);
+  if (result == -EFBIG) take_pending(SIGXFSZ);
+}
+
+}  // namespace layertrace::sys

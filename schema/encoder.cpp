@@ -1,0 +1,203 @@
+#include "schema/encoder.h"
+
+#include <events_generated.h>
+#define ZSTD_STATIC_LINKING_ONLY
+#include <zstd.h>
+
+#include <bit>
+#include <new>
+
+#include "schema/row.h"
+
+namespace layertrace::schema {
+namespace {
+
+constexpr std::size_t kKinds = 256;
+
+/// Hands FlatBuffers the one buffer that it is allowed.
+class FixedBuffer final : public flatbuffers::Allocator {
+ public:
+  explicit FixedBuffer(std::uint8_t* memory) : memory_(memory) {}
+  std::uint8_t* allocate(std::size_t /*size*/) override { return memory_; }
+  void deallocate(std::uint8_t* /*memory*/, std::size_t /*size*/) override {}
+
+ private:
+  std::uint8_t* memory_;
+};
+
+Word zigzag(std::int64_t value) { return static_cast<Word>(value) << 1U ^ static_cast<Word>(value >> 63U); }
+
+/// Values from a small set, such as sizes and stacks, repeat better than their differences do, so deltas must win by
+/// a clear margin.
+bool deltas_are_smaller(std::span<const Word> values) {
+  constexpr std::size_t kSample = 48;
+  constexpr int kMarginBits = 4;
+  std::int64_t saved = 0;
+  for (std::size_t i = 1; i < std::min(values.size(), kSample); ++i) {
+    const Word delta = zigzag(static_cast<std::int64_t>(values[i] - values[i - 1]));
+    saved += std::countl_zero(delta) - std::countl_zero(values[i]) - kMarginBits;
+  }
+  return saved > 0;
+}
+
+}  // namespace
+
+class ChunkEncoder::Builder {
+ public:
+  Builder(ChunkEncoder& memory, std::span<const Word> rows)
+      : memory_(memory), rows_(rows), buffer_(memory.payload_.data()), builder_(kPayloadBytes, &buffer_) {}
+
+  std::span<const std::uint8_t> build(ChunkHeader& header) {
+    index_rows(header);
+    const auto all = std::span(memory_.starts_).first(header.records);
+
+    std::array<flatbuffers::Offset<fb::RecordTable>, kKinds> tables;
+    std::size_t table_count = 0;
+    for (std::size_t kind = 0, first = 0; kind < kKinds; first += counts_[kind++]) {
+      if (counts_[kind] != 0)
+        tables[table_count++] = table(std::span(memory_.starts_by_kind_).subspan(first, counts_[kind]));
+    }
+    const auto table_vector = builder_.CreateVector(tables.data(), table_count);
+    const auto ticks = column(all, [](Row row) { return row.time(); });
+
+    std::uint8_t* kind_bytes = nullptr;
+    const auto kinds = builder_.CreateUninitializedVector(all.size(), &kind_bytes);
+    for (const std::uint16_t start : all) *kind_bytes++ = static_cast<std::uint8_t>(row_at(start).kind());
+
+    builder_.FinishSizePrefixed(fb::CreateEvents(builder_, kinds, ticks, table_vector), fb::EventsIdentifier());
+    return {builder_.GetBufferPointer(), builder_.GetSize()};
+  }
+
+  /// Where the statistics of the bytes change, as ascending distances from the payload's end.
+  std::span<const std::uint32_t> cuts() const { return std::span(cuts_).first(cut_count_); }
+
+ private:
+  using Starts = std::span<const std::uint16_t>;
+
+  Row row_at(std::size_t start) const { return Row(&rows_[start]); }
+
+  void index_rows(ChunkHeader& header) {
+    std::size_t count = 0;
+    for (std::size_t at = 0; at < rows_.size(); at += row_at(at).size()) {
+      memory_.starts_[count++] = static_cast<std::uint16_t>(at);
+      ++counts_[static_cast<std::size_t>(row_at(at).kind())];
+    }
+    std::array<std::uint16_t, kKinds> next;
+    for (std::size_t kind = 0, first = 0; kind < kKinds; first += counts_[kind++]) {
+      next[kind] = static_cast<std::uint16_t>(first);
+      if (counts_[kind] != 0) header.kinds |= Word{1} << kind % 64;
+      if (is_call(static_cast<Kind>(kind))) header.calls += counts_[kind];
+    }
+    for (const std::uint16_t start : std::span(memory_.starts_).first(count)) {
+      memory_.starts_by_kind_[next[static_cast<std::size_t>(row_at(start).kind())]++] = start;
+    }
+    header.records = static_cast<std::uint32_t>(count);
+    header.first_time = row_at(0).time();
+    header.last_time = row_at(memory_.starts_[count - 1]).time();
+  }
+
+  flatbuffers::Offset<fb::RecordTable> table(Starts starts) {
+    const Row first = row_at(starts[0]);
+    std::array<flatbuffers::Offset<fb::Column>, kMaxFields> fields;
+    for (std::size_t index = 0; index < first.field_count(); ++index) {
+      fields[index] = column(starts, [index](Row row) { return row.field(index); });
+    }
+    const auto field_vector = builder_.CreateVector(fields.data(), first.field_count());
+
+    std::size_t text_bytes = 0;
+    for (const std::uint16_t start : starts) text_bytes += row_at(start).text_size();
+    flatbuffers::Offset<fb::Column> text_sizes;
+    flatbuffers::Offset<flatbuffers::Vector<std::uint8_t>> text;
+    if (text_bytes != 0) {
+      text_sizes = column(starts, [](Row row) { return row.text_size(); });
+      std::uint8_t* out = nullptr;
+      text = builder_.CreateUninitializedVector(text_bytes, &out);
+      for (const std::uint16_t start : starts) out = std::ranges::copy(row_at(start).text(), out).out;
+    }
+    return fb::CreateRecordTable(builder_, static_cast<std::uint8_t>(first.kind()), field_vector, text_sizes, text);
+  }
+
+  template <class Read>
+  flatbuffers::Offset<fb::Column> column(Starts starts, Read read) {
+    const auto values = std::span(memory_.values_).first(starts.size());
+    for (std::size_t i = 0; i < starts.size(); ++i) values[i] = read(row_at(starts[i]));
+    return pack(values);
+  }
+
+  flatbuffers::Offset<fb::Column> pack(std::span<Word> values) {
+    const bool delta = deltas_are_smaller(values);
+    const Word base = delta ? values[0] : 0;
+    Word bits = 0;
+    for (const Word value : values) bits |= value - base;
+    const int shift = bits == 0 ? 0 : std::countr_zero(bits);
+
+    bits = 0;
+    if (delta) {
+      Word previous = base;
+      for (Word& value : values) {
+        const auto difference = static_cast<std::int64_t>(value - previous);
+        previous = value;
+        bits |= value = zigzag(difference >> shift);
+      }
+    } else {
+      for (Word& value : values) bits |= value >>= shift;
+    }
+
+    const std::size_t width = (std::bit_width(bits) + 7) / 8;
+    std::uint8_t* out = nullptr;
+    const auto planes = builder_.CreateUninitializedVector(width * values.size(), &out);
+    for (std::size_t plane = 0; plane < width; ++plane) {
+      for (const Word value : values) *out++ = static_cast<std::uint8_t>(value >> 8 * plane);
+    }
+    for (std::size_t plane = width; plane-- > 0;) cut(planes.o - sizeof(std::uint32_t) - plane * values.size());
+    return fb::CreateColumn(builder_, delta ? fb::Coding::Delta : fb::Coding::Plain, shift, base, planes);
+  }
+
+  void cut(std::size_t distance) {
+    // A shorter stretch does not repay an entropy table of its own.
+    constexpr std::size_t kShortest = 1024;
+    const std::size_t previous = cut_count_ == 0 ? 0 : cuts_[cut_count_ - 1];
+    if (distance - previous >= kShortest && cut_count_ < cuts_.size()) cuts_[cut_count_++] = distance;
+  }
+
+  ChunkEncoder& memory_;
+  std::span<const Word> rows_;
+  FixedBuffer buffer_;
+  flatbuffers::FlatBufferBuilder builder_;
+  std::array<std::uint16_t, kKinds> counts_{};
+  std::array<std::uint32_t, 64> cuts_{};
+  std::size_t cut_count_ = 0;
+};
+
+ChunkEncoder::Chunk ChunkEncoder::encode(std::span<const Word> rows) {
+  auto* header = new (output_.data()) ChunkHeader;
+  Builder builder(*this, rows);
+  const auto payload = builder.build(*header);
+  const std::size_t packed = compress(payload, builder.cuts());
+  if (packed == 0) return {};
+  header->unpacked_bytes = static_cast<std::uint32_t>(payload.size());
+  header->packed_bytes = static_cast<std::uint32_t>(packed);
+  return {header, std::span(output_).first(sizeof(ChunkHeader) + packed)};
+}
+
+/// Ends a zstd block at each cut, which gives each plane an entropy table of its own. Returns zero on failure.
+std::size_t ChunkEncoder::compress(std::span<const std::uint8_t> payload, std::span<const std::uint32_t> cuts) {
+  ZSTD_CCtx* context = ZSTD_initStaticCCtx(compressor_memory_.data(), compressor_memory_.size());
+  if (context == nullptr) return 0;
+  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, 16);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 12);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+  ZSTD_CCtx_setPledgedSrcSize(context, payload.size());
+
+  ZSTD_outBuffer out{output_.data() + sizeof(ChunkHeader), kPayloadBytes, 0};
+  ZSTD_inBuffer in{payload.data(), 0, 0};
+  for (std::size_t index = cuts.size(); index-- > 0;) {
+    in.size = payload.size() - cuts[index];
+    if (ZSTD_compressStream2(context, &out, &in, ZSTD_e_flush) != 0) return 0;
+  }
+  in.size = payload.size();
+  return ZSTD_compressStream2(context, &out, &in, ZSTD_e_end) == 0 ? out.pos : 0;
+}
+
+}  // namespace layertrace::schema

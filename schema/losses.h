@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+namespace layertrace::schema {
+
+/// Why a call went unrecorded. Captures hold these numbers: append only.
+enum class LossCounter : std::size_t { kOutputFailed, kSignalHandler, kNoMemory };
+
+struct LossDescription {
+  std::string_view code;
+  std::string_view cause;
+  std::string_view remedy;
+};
+
+inline constexpr std::array<LossDescription, 3> kLosses{{
+    {"output_failed", "the capture could no longer be written",
+     "Free some space, or point LAYERTRACE_OUTPUT at another file system."},
+    {"signal_handler", "a signal handler made them while its thread was recording another call",
+     "Figures for what the handler does are too low."},
+    {"no_memory", "the recorder could not map memory for a thread", "Raise the process's address-space limit."},
+}};
+
+}  // namespace layertrace::schema
