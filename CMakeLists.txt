@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(layertrace VERSION 0.1.0 LANGUAGES C CXX)
 
 option(LAYERTRACE_SHIM "Build libtrace.so and the demo, which need NVIDIA's headers" ON)
-option(LAYERTRACE_TESTS "Build the tests" ON)
+option(LAYERTRACE_TESTS "Build the tests" OFF)
 option(LAYERTRACE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

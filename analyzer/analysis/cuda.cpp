@@ -1,6 +1,7 @@
 // What the host's calls of the CUDA runtime show. They say nothing of when, or for how long, the GPU worked.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -63,7 +63,7 @@ class FileAnalysis final : public Analysis {
           Severity::kInfo, "mapped_reads",
           "Mapped files: page faults read them, so how much was read, and how fast, is not recorded.");
     }
-    if (any([](const Totals& totals) { return totals.reads.stdio_bytes + totals.writes.stdio_bytes; })) {
+    if (any([](const Totals& totals) { return totals.reads.stdio_bytes; })) {
       output.diagnostics.add(Severity::kInfo, "stdio_logical",
                              "stdio: its bytes and speeds are the program's, through a buffer, and not the device's.");
     }

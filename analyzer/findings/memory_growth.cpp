@@ -16,8 +16,8 @@ void memory_growth(const Tables& tables, std::vector<Finding>& found) {
         leak["bytes_per_step"].is_null() ? leak.human("bytes_per_s") : leak.human("bytes_per_step") + " each step";
     found.push_back(
         {"memory_growth", site,
-         fmt::format("{} leaks {} of {} memory: {} in {} so far.", site, rate, leak["space"].text(),
-                     counted(leak["total_bytes"].number(), "byte"), counted(leak["count"].number(), "block")),
+         fmt::format("Leaking {}: {} of {} memory in {}, from {}.", rate, counted(leak["total_bytes"].number(), "byte"),
+                     leak["space"].text(), counted(leak["count"].number(), "block"), site),
          "Free these blocks when their work is done. If they are a cache, check that it has a limit."});
   }
 }

@@ -1,5 +1,6 @@
 #include "analyzer/report/report.h"
 
+#include <fmt/ranges.h>
 #include <set>
 
 #include "analyzer/analysis/analysis.h"

@@ -12,12 +12,15 @@ namespace {
 
 constexpr unsigned kMaxNesting = 256;
 
-std::string function_name(Dwarf_Die& entry) {
+/// The entry that a definition or an inlined call takes its name from.
+Dwarf_Die declaration_of(Dwarf_Die entry) {
   Dwarf_Attribute attribute;
-  for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name}) {
-    if (const char* text = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute))) return demangle(text);
+  for (unsigned hops = 0; hops < kMaxNesting; ++hops) {
+    Dwarf_Attribute* link = dwarf_attr(&entry, DW_AT_abstract_origin, &attribute);
+    if (link == nullptr) link = dwarf_attr(&entry, DW_AT_specification, &attribute);
+    if (dwarf_formref_die(link, &entry) == nullptr) break;
   }
-  return "";
+  return entry;
 }
 
 Dwarf_Word number_of(Dwarf_Die& entry, unsigned name) {
@@ -74,18 +77,35 @@ void DebugInformation::add_extents(Dwarf_Die entry, Extents& out) {
   }
 }
 
-void DebugInformation::add_functions(Dwarf_Die parent, unsigned depth, Extents& out) {
+void DebugInformation::add_functions(Dwarf_Die parent, const std::string& scope, unsigned depth, Extents& out) {
   Dwarf_Die child;
   for (int status = dwarf_child(&parent, &child); status == 0 && depth < kMaxNesting;
        status = dwarf_siblingof(&child, &child)) {
     const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_subprogram) add_extents(child, out);
-    // Lambdas and local classes lie inside other functions.
-    if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
-        tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type) {
-      add_functions(child, depth + 1, out);
+    if (tag == DW_TAG_subprogram) {
+      add_extents(child, out);
+      if (!scope.empty() && dwarf_hasattr(&child, DW_AT_linkage_name) == 0) scopes_[child.addr] = scope;
+    }
+    if (tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+        tag == DW_TAG_union_type) {
+      const char* name = dwarf_diename(&child);
+      const char* unnamed = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
+      add_functions(child, scope + (name != nullptr ? name : unnamed) + "::", depth + 1, out);
+    } else if (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_module) {
+      add_functions(child, scope, depth + 1, out);  // lambdas and local classes lie inside functions
     }
   }
+}
+
+std::string DebugInformation::function_name(Dwarf_Die& entry) const {
+  Dwarf_Attribute attribute;
+  for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
+    if (const char* text = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute))) return demangle(text);
+  }
+  const char* name = dwarf_diename(&entry);
+  if (name == nullptr) return "";
+  const auto scope = scopes_.find(declaration_of(entry).addr);
+  return scope == scopes_.end() ? name : scope->second + name;
 }
 
 Dwarf_Die* DebugInformation::find(Extents& extents, Dwarf_Addr address) {
@@ -96,7 +116,7 @@ Dwarf_Die* DebugInformation::find(Extents& extents, Dwarf_Addr address) {
 DebugInformation::Extents& DebugInformation::functions_of(Dwarf_Die& unit) {
   const auto [entry, is_new] = functions_.try_emplace(dwarf_dieoffset(&unit));
   if (is_new) {
-    add_functions(unit, 0, entry->second);
+    add_functions(unit, "", 0, entry->second);
     std::ranges::stable_sort(entry->second, {}, &Extent::low);
   }
   return entry->second;

@@ -28,13 +28,15 @@ class DebugInformation {
   using Extents = std::vector<Extent>;  // by low
 
   static void add_extents(Dwarf_Die entry, Extents& out);
-  static void add_functions(Dwarf_Die parent, unsigned depth, Extents& out);
+  void add_functions(Dwarf_Die parent, const std::string& scope, unsigned depth, Extents& out);
   static Dwarf_Die* find(Extents& extents, Dwarf_Addr address);
   Extents& functions_of(Dwarf_Die& unit);
+  std::string function_name(Dwarf_Die& entry) const;
 
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_;
   Extents units_;
-  std::map<Dwarf_Off, Extents> functions_;  // by unit, made when first needed
+  std::map<Dwarf_Off, Extents> functions_;     // by unit, made when first needed
+  std::map<const void*, std::string> scopes_;  // "ns::Class::", for the functions that have no mangled name to say it
 };
 
 }  // namespace layertrace::symbols

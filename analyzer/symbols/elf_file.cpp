@@ -1,6 +1,7 @@
 #include "analyzer/symbols/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <fmt/ranges.h>
 #include <gelf.h>
 
 #include "analyzer/model/error.h"

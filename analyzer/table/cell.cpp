@@ -54,7 +54,9 @@ bool is_library_frame(const Frame& frame) {
 std::string Frame::describe() const { return describe_frame(*this, function, file); }
 
 std::string Frame::describe_briefly() const {
-  return describe_frame(*this, shorten(function), file.substr(file.rfind('/') + 1));
+  if (function.empty() || line == 0) return describe_frame(*this, shorten(function), file);
+  return fmt::format("{} at {}:{}{}", shorten(function), file.substr(file.rfind('/') + 1), line,
+                     inlined ? " (inlined)" : "");
 }
 
 std::size_t first_own_frame(const std::vector<Frame>& frames) {
@@ -63,7 +65,10 @@ std::size_t first_own_frame(const std::vector<Frame>& frames) {
 }
 
 std::string describe_site(const std::vector<Frame>& frames) {
-  return frames.empty() ? "an unknown place" : frames[first_own_frame(frames)].describe_briefly();
+  if (frames.empty()) return "an unknown place";
+  Frame site = frames[first_own_frame(frames)];
+  site.inlined = false;
+  return site.describe_briefly();
 }
 
 bool Cell::flag() const { return std::holds_alternative<bool>(value_) && std::get<bool>(value_); }

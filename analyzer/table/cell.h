@@ -16,7 +16,7 @@ struct Frame {
   /// "function at file:line (module)", with what is known of that; with no function, "module+0xoffset".
   std::string describe() const;
 
-  /// The same without the function's parameters or the file's directory.
+  /// The same without the function's parameters, the file's directory, or a module where there is a line.
   std::string describe_briefly() const;
 
   std::string_view function;

@@ -3,6 +3,7 @@
 #include "preload/cuda/nvtx.h"
 
 #define NVTX_NO_IMPL
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <sys/stat.h>
 
@@ -202,6 +203,8 @@ HOOK(char*, getenv, (const char* name)) {
 }
 
 void offer_nvtx_injection() {
+  // NVTX will do this too. The first dlopen allocates, and those blocks should not be charged to the program.
+  if (dlopen(runtime::own_path(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) runtime::clear_loader_error();
   const std::string_view tool = runtime::variable(runtime::kNvtxVariable);
   if (tool.empty()) {
     runtime::set_variable(runtime::kNvtxVariable, runtime::own_path());

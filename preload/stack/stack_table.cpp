@@ -4,10 +4,11 @@
 
 #include <bit>
 
-// The start of this library, from the linker.
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start;  // NOLINT
-
 namespace layertrace::stack {
+
+// From the linker and the loader.
+[[gnu::visibility("hidden")]] extern const char own_elf_header asm("__ehdr_start");
+[[gnu::visibility("default")]] extern const std::uintptr_t initial_stack asm("__libc_stack_end");
 
 using Writer = record::Dictionary::Writer;
 
@@ -30,7 +31,10 @@ std::size_t StackTable::walk(Cursor cursor, WalkMemory& memory) {
     if (site.location == Site::kUnknownCode) break;
     if (site.location != Site::kOurOwn) memory.locations[depth++] = site.location;
     if (site.rule.kind == UnwindRule::kOutermost) return depth;
-    if (!cursor.step(site.rule, memory.readable)) break;
+    if (cursor.step(site.rule, memory.readable)) continue;
+    // The loader's entry point, which calls constructors, has no unwind table to say that it is the outermost.
+    if (initial_stack - cursor.sp <= 16) return depth;
+    break;
   }
   memory.locations[depth++] = Site::kUnknownCode;
   return depth;
@@ -44,7 +48,7 @@ StackTable::Site StackTable::learn_site(std::uintptr_t address) {
 
   Writer writer(dictionary_);
   if (const std::uint64_t known = sites_.find(address); known != 0) return std::bit_cast<Site>(known);
-  if (found.dlfo_link_map != module_at(&__ehdr_start)) {
+  if (found.dlfo_link_map != module_at(&own_elf_header)) {
     site.location = static_cast<std::uint32_t>(modules_.locate(writer, *found.dlfo_link_map, address));
   }
   if (site.location != Site::kUnknownCode) sites_.store(address, std::bit_cast<std::uint64_t>(site));

@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# What the scripts in this folder share. They run from any directory.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+say() { printf '%s\n' "$*" >&2; }
+fail() {
+  say "$(basename "$0"): $*"
+  exit 1
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "This is not Debian or Ubuntu, so nothing is installed. The equivalents of these packages are needed:"
+    say "  $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "there is no sudo here; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing ${missing[*]}"
+  # One unreachable repository fails the update, yet the packages may all come from the others.
+  "${as_root[@]}" apt-get -qq update >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" \
+    >/dev/null </dev/null
+}
+
+# Installs pinned Python packages in build/venv, whose programs are then in $python_bin.
+python_bin=$build/venv/bin
+need_python_packages() {
+  local record=$build/venv/installed package missing=()
+  for package in "$@"; do
+    grep -qxF "$package" "$record" 2>/dev/null || missing+=("$package")
+  done
+  [[ -x $python_bin/pip ]] || make_venv
+  ((${#missing[@]})) || return 0
+  say "Installing ${missing[*]}"
+  "$python_bin/pip" install --quiet --disable-pip-version-check "${missing[@]}" >&2
+  printf '%s\n' "${missing[@]}" >>"$record"
+}
+
+make_venv() {
+  need_packages python3 python3-venv ca-certificates
+  # The system's own, since that is the one that the packages above complete.
+  PATH=/usr/bin:$PATH python3 -m venv "$build/venv"
+}
