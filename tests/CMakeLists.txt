@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(programs)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
+list(FILTER unit_sources EXCLUDE REGEX unwind_test)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE GTest::gtest_main
+  analyzer_capture analyzer_derive analyzer_render analyzer_report analyzer_symbols preload_runtime)
+target_compile_options(unit_tests PRIVATE -O1)
+gtest_discover_tests(unit_tests)
+
+# A program of its own, since libunwind takes over the exceptions of whatever links it.
+pkg_check_modules(libunwind REQUIRED IMPORTED_TARGET libunwind)
+add_executable(unwind_test unit/unwind_test.cpp)
+target_link_libraries(unwind_test PRIVATE GTest::gtest_main preload_stack PkgConfig::libunwind)
+gtest_discover_tests(unwind_test)

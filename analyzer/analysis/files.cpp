@@ -58,6 +58,11 @@ class FileAnalysis final : public Analysis {
     const auto any = [&](auto figure) {
       return std::ranges::any_of(rows, [&](const Row& row) { return is_storage(row) && figure(row.second) != 0; });
     };
+    if (output.recorded(&Recorded::files)) {
+      output.diagnostics.add(
+          Severity::kInfo, "uncounted_io",
+          "IO: the loader's and libc's own reads, io_uring, and getc, putc or scanf on pipes and standard streams.");
+    }
     if (any([](const Totals& totals) { return totals.mapped_bytes; })) {
       output.diagnostics.add(
           Severity::kInfo, "mapped_reads",

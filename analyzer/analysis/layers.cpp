@@ -67,7 +67,7 @@ class LayerAnalysis final : public Analysis {
     ++figures.calls;
     figures.unfinished += whole ? 0 : 1;
     figures.total += duration;
-    figures.self += std::min(range.self, duration);
+    figures.self += range.self;
     if (whole) figures.durations.add(duration);
   }
 

@@ -49,7 +49,7 @@ class ProcessAnalysis final : public Analysis {
           [&](Row row) { return null_if_empty(kEndings[index_of(row->ending)]); }},
          {"exit_status", Unit::kId, "What it passed to exit.", &Process::exit_status},
          {"events", Unit::kCount, "Calls recorded.", &Process::events},
-         {"stall_ns", Unit::kNanos, "Time that its threads spent compressing and writing the capture.",
+         {"stall_ns", Unit::kNanos, "Time that its threads spent compressing and writing their events.",
           [&](Row row) { return stalls_[row].total; }},
          {"longest_stall_ns", Unit::kNanos, "The longest such pause.", [&](Row row) { return stalls_[row].longest; }}});
   }

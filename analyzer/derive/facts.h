@@ -13,7 +13,10 @@ namespace layertrace::derive {
 class Facts {
  public:
   Facts(EventBus& bus, const Catalog& catalog, Window window)
-      : ranges_(bus, catalog, tree_), steps_(bus, catalog, tree_, window.from), heap_(bus), mappings_(bus) {}
+      : ranges_(bus, catalog, tree_, window.from),
+        steps_(bus, catalog, tree_, window.from),
+        heap_(bus),
+        mappings_(bus) {}
 
   /// Publishes what is known only once a process's events are over.
   void end_process(Nanos time) {

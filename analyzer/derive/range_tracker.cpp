@@ -8,8 +8,8 @@ namespace layertrace::derive {
 
 using What = RangeIrregularity::What;
 
-RangeTracker::RangeTracker(EventBus& bus, const Catalog& catalog, RangeTree& tree)
-    : bus_(bus), catalog_(catalog), tree_(tree) {
+RangeTracker::RangeTracker(EventBus& bus, const Catalog& catalog, RangeTree& tree, Nanos from)
+    : bus_(bus), catalog_(catalog), tree_(tree), from_(from) {
   bus.on(this, &RangeTracker::on_begin);
   bus.on(this, &RangeTracker::on_end);
 }
@@ -25,7 +25,7 @@ void RangeTracker::on_begin(const RangeBegin& event) {
 
   const RangeNodeId node = tree_.child(parent == nullptr ? RangeNodeId{} : parent->node, event.domain, event.name);
   if (!entered_.try_emplace(node, true).second) tree_.mark_repeating(node);
-  if (parent != nullptr && parent->open_children++ == 0) parent->self += event.time - parent->alone_since;
+  if (parent != nullptr && parent->open_children++ == 0) add_self_time(*parent, event.time);
   const auto range = thread.open.insert(thread.open.end(), {.serial = ++last_serial_,
                                                             .parent_serial = parent == nullptr ? 0 : parent->serial,
                                                             .id = event.id,
@@ -69,8 +69,12 @@ bool RangeTracker::are_peers(const OpenRange& open, const RangeBegin& event) con
   return first && second && first->pattern == second->pattern;
 }
 
+void RangeTracker::add_self_time(OpenRange& range, Nanos until) const {
+  range.self += std::max(until, from_) - std::max(range.alone_since, from_);
+}
+
 void RangeTracker::close(Handle range, Nanos time, bool finished) {
-  if (range->open_children == 0) range->self += time - range->alone_since;
+  if (range->open_children == 0) add_self_time(*range, time);
   OpenRange* parent = find(range->parent_serial);
   if (parent != nullptr && --parent->open_children == 0) parent->alone_since = time;
   if (parent == nullptr && range->parent_serial != 0) bus_.publish(RangeIrregularity{What::kOutlivedParent});

@@ -19,7 +19,8 @@ class RangeTracker {
   /// An unbalanced push in a loop would otherwise deepen the tree for ever.
   static constexpr std::size_t kMaxDepth = 128;
 
-  RangeTracker(EventBus& bus, const Catalog& catalog, RangeTree& tree);
+  /// Self time before `from` is not counted.
+  RangeTracker(EventBus& bus, const Catalog& catalog, RangeTree& tree, Nanos from);
 
   void end_process(Nanos time);
 
@@ -46,11 +47,13 @@ class RangeTracker {
   void on_end(const RangeEnd& event);
   OpenRange* find(std::uint64_t serial);
   bool are_peers(const OpenRange& open, const RangeBegin& event) const;
+  void add_self_time(OpenRange& range, Nanos until) const;
   void close(Handle range, Nanos time, bool finished);
 
   const EventBus& bus_;
   const Catalog& catalog_;
   RangeTree& tree_;
+  Nanos from_;
   std::unordered_map<ThreadId, ThreadState> threads_;
   HashMap<std::uint64_t, Handle> by_serial_;
   HashMap<std::uint64_t, Handle> by_id_;

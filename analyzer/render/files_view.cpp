@@ -121,7 +121,7 @@ void show_files(Page& page, const Tables& tables, const ViewOptions& options) {
                                counted(static_cast<double>(missing.size()), "path")),
                    Style::kFaint);
   }
-  show_not_seen(page, tables, {"mapped_reads", "stdio_logical"});
+  show_not_seen(page, tables, {"uncounted_io", "mapped_reads", "stdio_logical"});
 }
 
 }  // namespace layertrace::render

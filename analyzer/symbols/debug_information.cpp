@@ -97,14 +97,17 @@ void DebugInformation::add_functions(Dwarf_Die parent, const std::string& scope,
   }
 }
 
-std::string DebugInformation::function_name(Dwarf_Die& entry) const {
+std::string DebugInformation::function_name(Dwarf_Die& entry) {
   Dwarf_Attribute attribute;
   for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
     if (const char* text = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute))) return demangle(text);
   }
   const char* name = dwarf_diename(&entry);
   if (name == nullptr) return "";
-  const auto scope = scopes_.find(declaration_of(entry).addr);
+  Dwarf_Die declaration = declaration_of(entry);
+  // After link-time optimisation it lies in another unit.
+  if (Dwarf_Die unit; dwarf_diecu(&declaration, &unit, nullptr, nullptr) != nullptr) functions_of(unit);
+  const auto scope = scopes_.find(declaration.addr);
   return scope == scopes_.end() ? name : scope->second + name;
 }
 
@@ -114,7 +117,7 @@ Dwarf_Die* DebugInformation::find(Extents& extents, Dwarf_Addr address) {
 }
 
 DebugInformation::Extents& DebugInformation::functions_of(Dwarf_Die& unit) {
-  const auto [entry, is_new] = functions_.try_emplace(dwarf_dieoffset(&unit));
+  const auto [entry, is_new] = functions_.try_emplace(unit.addr);
   if (is_new) {
     add_functions(unit, "", 0, entry->second);
     std::ranges::stable_sort(entry->second, {}, &Extent::low);

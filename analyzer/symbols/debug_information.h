@@ -31,11 +31,11 @@ class DebugInformation {
   void add_functions(Dwarf_Die parent, const std::string& scope, unsigned depth, Extents& out);
   static Dwarf_Die* find(Extents& extents, Dwarf_Addr address);
   Extents& functions_of(Dwarf_Die& unit);
-  std::string function_name(Dwarf_Die& entry) const;
+  std::string function_name(Dwarf_Die& entry);
 
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_;
   Extents units_;
-  std::map<Dwarf_Off, Extents> functions_;     // by unit, made when first needed
+  std::map<const void*, Extents> functions_;   // by unit, made when first needed
   std::map<const void*, std::string> scopes_;  // "ns::Class::", for the functions that have no mangled name to say it
 };
 

@@ -93,11 +93,14 @@ HOOK(void, free, (void* block)) {
   release(block, [&] { REAL(free)(block); });
 }
 
+// The C library may lack these, yet a weak reference binds to ours before we can withdraw them.
 HOOK(void, free_sized, (void* block, std::size_t size)) {
-  if (!arena::owns(block)) release(block, [&] { REAL(free_sized)(block, size); });
+  if (arena::owns(block) || !next_free_sized.exists()) return hook_free(block);
+  release(block, [&] { REAL(free_sized)(block, size); });
 }
 
 HOOK(void, free_aligned_sized, (void* block, std::size_t alignment, std::size_t size)) {
+  if (!next_free_aligned_sized.exists()) return hook_free(block);
   release(block, [&] { REAL(free_aligned_sized)(block, alignment, size); });
 }
 

@@ -33,6 +33,7 @@ bool Recorder::start_lane(const sys::SignalsBlocked& blocked, Lane& lane) {
 bool Recorder::recycle(Lane& lane, schema::Ticks time) {
   const schema::Ticks start = sys::Clock::now();
   if (!empty_block(sys::SignalsBlocked(), lane)) return false;
+  if (&lane == &definitions_) return true;
   schema::write_row(lane.rows(), time, schema::Stall{sys::Clock::now() - start});
   lane.used_words = schema::row_words(schema::kFieldCount<schema::Stall>, 0);
   return true;

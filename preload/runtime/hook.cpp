@@ -56,7 +56,7 @@ void withdraw(std::string_view name) {
 
 void NextSymbol::resolve_all() {
   static constinit std::atomic<bool> started = false;
-  if (started.exchange(true)) return;
+  if (started || started.exchange(true)) return;
   const Resolving resolving;
   for (NextSymbol& symbol : std::span(first_symbol, end_of_symbols)) {
     symbol.address_ = symbol.look_up();

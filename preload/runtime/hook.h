@@ -21,6 +21,12 @@ class alignas(32) NextSymbol {
     return known != nullptr ? known : resolve();
   }
 
+  /// Whether there was one at start-up.
+  bool exists() {
+    if (address_.load(std::memory_order_relaxed) == nullptr) resolve_all();
+    return address_.load(std::memory_order_relaxed) != nullptr;
+  }
+
   /// Looks up every symbol, and withdraws the hooks that have nothing to forward to. Only the first call does work.
   static void resolve_all();
 

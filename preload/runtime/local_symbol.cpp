@@ -14,6 +14,17 @@ namespace {
 NEXT_SYMBOL(dlclose, "dlclose");
 constinit sys::WordMap cache{14};
 
+/// Keeps a search from showing in errno, dlerror or the program's heap.
+template <class Search>
+void* ask_loader(Search search) {
+  const int saved_errno = errno;
+  const InsideAllocator inside;
+  void* address = search();
+  clear_loader_error();
+  errno = saved_errno;
+  return address;
+}
+
 /// Looks in a module and its dependencies.
 void* find_from(const char* module_path, const char* name) {
   if (module_path[0] == '\0') return nullptr;  // the program's scope is the global one, which begins with us
@@ -24,7 +35,7 @@ void* find_from(const char* module_path, const char* name) {
   return stack::module_at(address) == stack::module_at(&cache) ? nullptr : address;
 }
 
-/// For a tail call, which hides the caller, or a library that leaves its dependency to the one that loads it.
+/// For a library that leaves its dependency to the one that loads it.
 void* find_anywhere(const char* name) {
   struct Search {
     std::size_t index;
@@ -60,36 +71,37 @@ bool are_versions_of_one_library(const void* first, const void* second) {
   return family(first) == family(second);
 }
 
-void* look_up(const char* name, const link_map* caller) {
+/// What a module's import of `name` would have been bound to.
+void* find_in_scope(const char* name, const link_map* caller) {
   void* global = dlsym(RTLD_NEXT, name);
   void* local = caller == nullptr ? nullptr : find_from(caller->l_name, name);
   // The global scope comes first, unless it holds a version that the caller's imports would not have matched.
-  if (local != nullptr && (global == nullptr || are_versions_of_one_library(global, local))) return local;
-  return global != nullptr ? global : find_anywhere(name);
+  return local != nullptr && (global == nullptr || are_versions_of_one_library(global, local)) ? local : global;
+}
+
+void* find_cached(const char* name, const link_map* caller) {
+  constexpr std::uint64_t kAbsent = 1;
+  const std::uint64_t key = sys::mix(sys::mix(sys::mix(0, unload_epoch), reinterpret_cast<std::uintptr_t>(caller)),
+                                     reinterpret_cast<std::uintptr_t>(name));
+  std::uint64_t known = cache.find(key);
+  if (known == 0) {
+    known = std::max<std::uint64_t>(
+        reinterpret_cast<std::uintptr_t>(ask_loader([&] { return find_in_scope(name, caller); })), kAbsent);
+    const sys::SignalsBlocked blocked;
+    const sys::Lock lock(fork_page.tables_mutex, blocked);
+    cache.store(key, known);
+  }
+  return known == kAbsent ? nullptr : reinterpret_cast<void*>(known);
 }
 
 }  // namespace
 
 void* find_for_caller(const char* name, const void* return_address) {
-  const link_map* caller = stack::module_at(return_address);
-  const std::uint64_t key = sys::mix(sys::mix(sys::mix(0, unload_epoch), reinterpret_cast<std::uintptr_t>(caller)),
-                                     reinterpret_cast<std::uintptr_t>(name));
-  if (const std::uint64_t known = cache.find(key); known != 0) return reinterpret_cast<void*>(known);
-
-  const int saved_errno = errno;
-  void* address = nullptr;
-  {
-    const InsideAllocator inside;
-    address = look_up(name, caller);
-    clear_loader_error();
-  }
-  errno = saved_errno;
-  if (address != nullptr) {
-    const sys::SignalsBlocked blocked;
-    const sys::Lock lock(fork_page.tables_mutex, blocked);
-    cache.store(key, reinterpret_cast<std::uintptr_t>(address));
-  }
-  return address;
+  void* address = find_cached(name, stack::module_at(return_address));
+  // A tail call hides the caller. It most likely uses the library that this thread used last.
+  if (address == nullptr) address = find_cached(name, stack::module_at(thread_flags.last_local_symbol));
+  if (address == nullptr) address = ask_loader([&] { return find_anywhere(name); });
+  return thread_flags.last_local_symbol = address;
 }
 
 }  // namespace layertrace::runtime

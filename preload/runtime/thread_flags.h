@@ -17,6 +17,7 @@ struct ThreadFlags {
   Thread* parked;    // where `thread` waits meanwhile
   std::uintptr_t recording_at;
   std::uintptr_t allocating_at;
+  void* last_local_symbol;
   bool attaching;
   bool resolving;
   bool stays_parked;  // a child shares this memory and runs alongside us

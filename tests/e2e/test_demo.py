@@ -1,0 +1,39 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from support.tracing import INFERENCE, SHIM, Report, run, text, trace_unchanged
+
+
+@pytest.fixture
+def weights():
+    assert run(INFERENCE, "--make-weights", "weights.bin").returncode == 0
+    return Path("weights.bin")
+
+
+def test_finds_the_slow_layer_the_leak_and_the_weights(weights):
+    report = trace_unchanged(INFERENCE, weights, "25")
+
+    assert report.summary["complete"] and report.summary["dropped_events"] == 0
+    assert [row["name"] for row in report.rows("layers", kind="block")] == [f"layer.{n}" for n in range(8)]
+    assert report.rows("findings", code="slow_layer")[0]["subject"] == "request/layer.5"
+    assert len(report["steps"]) == 25
+
+    leak = report.row("leaks", kind="growing")
+    assert (leak["total_bytes"], leak["count"], leak["bytes_per_step"]) == (25 * 1024, 25, 1024)
+    assert "Server::remember_logits" in leak["stack"][0] and leak["stack_complete"]
+
+    assert report.file(weights)["read_bytes"] == weights.stat().st_size
+    assert report.file(weights)["read_bytes_per_s"] > 0
+
+
+def test_the_bare_preload_gives_a_first_screen_that_answers_three_questions(weights):
+    assert run(INFERENCE, weights, env={"LD_PRELOAD": SHIM}).returncode == 0
+    (capture,) = Path().glob("layertrace-inference-*")
+    assert capture.name == f"layertrace-inference-{Report(capture)['processes'][0]['pid']}"
+
+    screen = text("report", capture)
+    assert len(screen.splitlines()) <= 35
+    for answer in (r"layer\.5 takes \d", "40,960 bytes", "remember_logits", r"weights\.bin.* read at .*/s", "not seen"):
+        assert re.search(answer, screen)

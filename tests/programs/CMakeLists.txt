@@ -1,0 +1,58 @@
+# Programs for the end-to-end tests to trace.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+find_package(Threads REQUIRED)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-g -Wno-unused-result -Wno-unused-parameter)
+link_libraries(nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
+
+foreach(source children.c daemon.c descriptors.c endings.c growth.c handoff.c heap_family.c mappings.c named_range.c
+    new_delete.cpp nvtx_forms.cpp own_allocator.c plugin_host.c signals.c streams.cpp symbols.cpp threads.c)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+endforeach()
+target_compile_options(own_allocator PRIVATE -fno-builtin)
+set_target_properties(plugin_host PROPERTIES BUILD_RPATH "$ORIGIN")
+
+# These flags make the headers choose other symbols for the same calls.
+foreach(source descriptors.c streams.cpp)
+  cmake_path(GET source STEM name)
+  target_compile_options(${name} PRIVATE -U_FORTIFY_SOURCE)
+  foreach(bits 32 64)
+    add_executable(${name}_fortified_${bits} ${source})
+    target_compile_options(${name}_fortified_${bits} PRIVATE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=${bits})
+  endforeach()
+endforeach()
+
+add_library(nvtx_library SHARED nvtx_library.c)
+target_link_libraries(nvtx_forms PRIVATE nvtx_library)
+
+add_library(plugin_a MODULE plugin.cpp)
+add_library(plugin_b MODULE plugin.cpp)
+target_compile_definitions(plugin_a PRIVATE FUNCTION=allocate_in_a BYTES=601)
+target_compile_definitions(plugin_b PRIVATE FUNCTION=allocate_in_b BYTES=602)
+add_library(plugin_with_new MODULE plugin_with_new.cpp)
+
+add_library(cudart_stand_in SHARED cudart_stand_in.c)
+add_library(cuda_on_stand_in MODULE cuda_calls.c)
+target_compile_definitions(cuda_on_stand_in PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM STAND_IN)
+target_link_libraries(cuda_on_stand_in PRIVATE cudart_stand_in)
+
+# NVIDIA's wheels have no unversioned name for the library.
+file(GLOB cudart ${NVIDIA_ROOT}/lib64/libcudart.so.?? ${NVIDIA_ROOT}/lib/libcudart.so.??)
+if(cudart)
+  list(GET cudart 0 cudart)
+  add_library(cuda_on_cudart MODULE cuda_calls.c)
+  target_compile_definitions(cuda_on_cudart PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+  target_link_libraries(cuda_on_cudart PRIVATE ${cudart})
+endif()
+
+if(cudart AND EXISTS ${NVIDIA_ROOT}/bin/nvcc)
+  cmake_path(GET cudart PARENT_PATH cudart_directory)
+  foreach(linkage shared static)
+    add_custom_command(OUTPUT launches_${linkage} DEPENDS launches.cu
+      COMMAND ${NVIDIA_ROOT}/bin/nvcc -cudart ${linkage} -Xlinker -rpath=${cudart_directory} -o launches_${linkage}
+        ${CMAKE_CURRENT_SOURCE_DIR}/launches.cu)
+  endforeach()
+  add_custom_target(nvcc_programs ALL DEPENDS launches_shared launches_static)
+endif()
