@@ -33,7 +33,11 @@ enum class ChunkType : std::uint16_t {
   kEvents,
   kSymbols,
   kManifest,  // begins a packed capture; it has no payload, and `records` counts the chunks that follow
+  kProblem,   // what was wrong with a file that was packed: a diagnostic's code, a newline, and its message
 };
+
+/// A kind's bit in ChunkHeader::kinds.
+constexpr std::uint64_t bit_of(Kind kind) { return std::uint64_t{1} << static_cast<unsigned>(kind) % 64; }
 
 /// One reading of the stream's clock beside the system's: `ticks` after tick 0, `ns` had passed.
 struct ClockReading {
@@ -59,7 +63,7 @@ struct ChunkHeader {
   std::uint32_t calls = 0;
   std::uint64_t records_before = 0;  // in this lane: orders chunks, and tells what a spool repeats
   std::uint64_t calls_before = 0;    // in this stream: tells how many calls a missing chunk held
-  std::uint64_t kinds = 0;           // bit (kind % 64) is set for each kind present
+  std::uint64_t kinds = 0;           // the bits of the kinds present
 
   Ticks first_time = 0;
   Ticks last_time = 0;

@@ -85,7 +85,7 @@ class ChunkEncoder::Builder {
     std::array<std::uint16_t, kKinds> next;
     for (std::size_t kind = 0, first = 0; kind < kKinds; first += counts_[kind++]) {
       next[kind] = static_cast<std::uint16_t>(first);
-      if (counts_[kind] != 0) header.kinds |= Word{1} << kind % 64;
+      if (counts_[kind] != 0) header.kinds |= bit_of(static_cast<Kind>(kind));
       if (is_call(static_cast<Kind>(kind))) header.calls += counts_[kind];
     }
     for (const std::uint16_t start : std::span(memory_.starts_).first(count)) {

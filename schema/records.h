@@ -186,11 +186,11 @@ struct ExecFailed {
   Word error;
 };
 
-/// A child started by posix_spawn or vfork, which has no stream before its exec.
+/// A child, so that a reader can tell if its stream is missing.
 struct Spawn {
   static constexpr Kind kKind = Kind::kSpawn;
   Word pid;
-  StringId path;
+  StringId path;  // none for a fork
 };
 
 // ---- Memory. A release has the time at which its call began, and an acquisition the time at which it returned.

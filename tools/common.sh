@@ -41,14 +41,15 @@ need_python_packages() {
   for package in "$@"; do
     grep -qxF "$package" "$record" 2>/dev/null || missing+=("$package")
   done
-  [[ -x $python_bin/pip ]] || make_venv
+  need_venv
   ((${#missing[@]})) || return 0
   say "Installing ${missing[*]}"
   "$python_bin/pip" install --quiet --disable-pip-version-check "${missing[@]}" >&2
   printf '%s\n' "${missing[@]}" >>"$record"
 }
 
-make_venv() {
+need_venv() {
+  [[ ! -x $python_bin/pip ]] || return 0
   need_packages python3 python3-venv ca-certificates
   # The system's own, since that is the one that the packages above complete.
   PATH=/usr/bin:$PATH python3 -m venv "$build/venv"

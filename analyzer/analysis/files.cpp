@@ -15,6 +15,9 @@ struct Flow {
     return static_cast<double>(bytes - untimed_bytes) * 1e9 / static_cast<double>(busy);
   }
 
+  /// Null if bytes moved and no call was seen to move them.
+  Cell of_calls(Cell figure) const { return null_unless(calls != 0 || bytes == 0, std::move(figure)); }
+
   std::uint64_t calls = 0;
   std::uint64_t bytes = 0;
   std::uint64_t stdio_bytes = 0;
@@ -59,9 +62,9 @@ class FileAnalysis final : public Analysis {
       return std::ranges::any_of(rows, [&](const Row& row) { return is_storage(row) && figure(row.second) != 0; });
     };
     if (output.recorded(&Recorded::files)) {
-      output.diagnostics.add(
-          Severity::kInfo, "uncounted_io",
-          "IO: the loader's and libc's own reads, io_uring, and getc, putc or scanf on pipes and standard streams.");
+      output.diagnostics.add(Severity::kInfo, "uncounted_io",
+                             "IO: the loader's and libc's own reads, asynchronous IO, and getc, putc or scanf on a "
+                             "stream that is not from fopen.");
     }
     if (any([](const Totals& totals) { return totals.mapped_bytes; })) {
       output.diagnostics.add(
@@ -145,28 +148,32 @@ class FileAnalysis final : public Analysis {
           [&](const Row& row) { return null_unless(file_of(row).type == FileType::kRegular, file_of(row).size); }},
          {"opens", Unit::kCount, "Opens that succeeded.", total(&Totals::opens)},
          {"errors", Unit::kCount, "Calls that failed.", total(&Totals::errors)},
-         {"read_calls", Unit::kCount, "Calls that read from it.", read(&Flow::calls)},
+         {"read_calls", Unit::kCount, "Calls that read from it.",
+          [](const Row& row) { return row.second.reads.of_calls(row.second.reads.calls); }},
          {"read_bytes", Unit::kBytes, "Bytes that calls returned.", read(&Flow::bytes)},
          {"stdio_read_bytes", Unit::kBytes, "The part of those that came through a stdio buffer.",
           read(&Flow::stdio_bytes)},
-         {"read_ns", Unit::kNanos, "Time in which a process had at least one read in progress.", read(&Flow::busy)},
+         {"read_ns", Unit::kNanos, "Time in which a process had at least one read in progress.",
+          [](const Row& row) { return row.second.reads.of_calls(row.second.reads.busy); }},
          {"read_bytes_per_s", Unit::kBytesPerSecond,
           "read_bytes over read_ns. Null for pipes and sockets, and where getc or scanf moved over 1%.",
           speed(&Totals::reads)},
          {"read_jumps", Unit::kCount, "Reads that did not begin where the one before ended.", read(&Flow::jumps)},
-         {"write_calls", Unit::kCount, "Calls that wrote to it.", written(&Flow::calls)},
+         {"write_calls", Unit::kCount, "Calls that wrote to it.",
+          [](const Row& row) { return row.second.writes.of_calls(row.second.writes.calls); }},
          {"write_bytes", Unit::kBytes, "Bytes that calls accepted.", written(&Flow::bytes)},
          {"stdio_write_bytes", Unit::kBytes, "The part of those that went through a stdio buffer.",
           written(&Flow::stdio_bytes)},
          {"write_ns", Unit::kNanos, "Time in which a process had at least one write or fflush in progress.",
-          written(&Flow::busy)},
+          [](const Row& row) { return row.second.writes.of_calls(row.second.writes.busy); }},
          {"write_bytes_per_s", Unit::kBytesPerSecond,
           "write_bytes over write_ns, null as for reads. Unless synced, this is the page cache's speed.",
           speed(&Totals::writes)},
          {"write_jumps", Unit::kCount, "Writes that did not begin where the one before ended.", written(&Flow::jumps)},
          {"syncs", Unit::kCount, "Calls of fsync and its like.", total(&Totals::syncs)},
          {"sync_ns", Unit::kNanos, "Time in them.", total(&Totals::sync_time)},
-         {"mapped_bytes", Unit::kBytes, "The lengths of its mappings, touched or not.", total(&Totals::mapped_bytes)},
+         {"mapped_bytes", Unit::kBytes, "The lengths that mmap was asked for, touched or not.",
+          total(&Totals::mapped_bytes)},
          {"map_ns", Unit::kNanos, "Time in mmap, which is not the time to read the file.", total(&Totals::map_time)},
          {"storage_bytes", Unit::kBytes, "Bytes fetched from the device. Not recorded."},
          {"device_class", Unit::kText, "The kind of device. Not recorded."}});

@@ -14,14 +14,6 @@ using derive::Layer;
 using What = derive::RangeIrregularity::What;
 
 struct Figures {
-  void merge(const Figures& other) {
-    calls += other.calls;
-    unfinished += other.unfinished;
-    total += other.total;
-    self += other.self;
-    durations.merge(other.durations);
-  }
-
   std::uint64_t calls = 0;
   std::uint64_t unfinished = 0;
   Nanos total = 0;
@@ -42,16 +34,16 @@ class LayerAnalysis final : public Analysis {
  public:
   explicit LayerAnalysis(const Context& context) : context_(context) {
     context.bus.on(this, &LayerAnalysis::on_range);
-    context.bus.on<ProcessBegan>([this](const ProcessBegan& event) { forked_ = event.process.forked; });
+    context.bus.on<ProcessBegan>([this](const ProcessBegan& event) { may_lack_beginnings_ = event.process.forked; });
+    context.bus.on<EventsLost>([this](const EventsLost& /*event*/) { may_lack_beginnings_ = true; });
     context.bus.on<derive::RangeIrregularity>([this](const derive::RangeIrregularity& event) {
-      // A forked child ends the ranges that it inherited.
-      if (event.what != What::kEndWithoutBegin || !forked_) ++irregularities_[event.what];
+      if (event.what != What::kEndWithoutBegin || !may_lack_beginnings_) ++irregularities_[event.what];
     });
   }
 
   void finish(Output& output) override {
-    const std::vector<Layer> roots = derive::shape_layers(
-        context_.ranges, context_.catalog, [&](derive::RangeNodeId node) { return figures_.contains(node); });
+    const std::vector<Layer> roots =
+        derive::shape_layers(context_.ranges, [&](derive::RangeNodeId node) { return figures_.contains(node); });
     const Nanos whole = add_rows(roots, "", 0);
     output.tables.push_back(table(whole));
     diagnose(output);
@@ -63,12 +55,11 @@ class LayerAnalysis final : public Analysis {
     if (!context_.covers(range.end)) return;
     Figures& figures = figures_[range.node];
     const bool whole = range.finished && context_.covers(range.start);
-    const Nanos duration = range.end - std::max(range.start, context_.window.from);
     ++figures.calls;
     figures.unfinished += whole ? 0 : 1;
-    figures.total += duration;
+    figures.total += range.total;
     figures.self += range.self;
-    if (whole) figures.durations.add(duration);
+    if (whole) figures.durations.add(range.total);
   }
 
   /// Returns the siblings' total time.
@@ -79,9 +70,9 @@ class LayerAnalysis final : public Analysis {
       const std::string path = unique_path(parent.empty() ? layer.name : fmt::format("{}/{}", parent, layer.name));
       const std::size_t place = rows_.size();
       rows_.push_back({&layer, path, parent, index, depth});
-      for (const derive::RangeNodeId member : layer.members) rows_[place].figures.merge(figures_.at(member));
+      if (!layer.is_inferred()) rows_[place].figures = std::move(figures_.at(layer.range));
       const Nanos below = add_rows(layer.children, path, depth + 1);
-      if (layer.members.empty()) rows_[place].figures.total = below;
+      if (layer.is_inferred()) rows_[place].figures.total = below;
       total += rows_[place].figures.total;
     }
     return total;
@@ -114,13 +105,14 @@ class LayerAnalysis final : public Analysis {
          {"index", Unit::kId, "Its place among its siblings, by first appearance, from 0.", &Row::index},
          {"depth", Unit::kId, "The number of its ancestors.", &Row::depth},
          {"source", Unit::kText, "The evidence for it: annotation, or inferred for a group that only gathers a stack.",
-          [](const Row& row) { return row.layer->members.empty() ? "inferred" : "annotation"; }},
+          [](const Row& row) { return row.layer->is_inferred() ? "inferred" : "annotation"; }},
          {"calls", Unit::kCount, "Times entered.",
-          [](const Row& row) { return null_unless(!row.layer->members.empty(), row.figures.calls); }},
+          [](const Row& row) { return null_unless(!row.layer->is_inferred(), row.figures.calls); }},
          {"partial_calls", Unit::kCount,
           "Calls cut off by the capture or the window. They count in totals, not in percentiles.",
           [](const Row& row) { return row.figures.unfinished; }},
-         {"total_ns", Unit::kNanos, "Host time inside it.", [](const Row& row) { return row.figures.total; }},
+         {"total_ns", Unit::kNanos, "Host time inside it, less the recorder's pauses.",
+          [](const Row& row) { return row.figures.total; }},
          {"self_ns", Unit::kNanos, "Host time inside it and inside none of its children.",
           [](const Row& row) { return row.figures.self; }},
          {"share", Unit::kShare, "total_ns over that of all top-level layers.",
@@ -129,6 +121,7 @@ class LayerAnalysis final : public Analysis {
           }},
          {"p50_ns", Unit::kNanos, "The median call.", percentile(50)},
          {"p99_ns", Unit::kNanos, "The 99th percentile of calls.", percentile(99)},
+         {"max_ns", Unit::kNanos, "The longest call.", percentile(100)},
          {"percentiles_exact", Unit::kFlag, "False beyond 4,096 calls, when they are estimates within 0.4%.",
           [](const Row& row) { return row.figures.durations.exact(); }},
          {"kernel_ns", Unit::kNanos, "The sum of its kernels' durations. Not recorded."},
@@ -153,7 +146,7 @@ class LayerAnalysis final : public Analysis {
   }
 
   Context context_;
-  bool forked_ = false;
+  bool may_lack_beginnings_ = false;  // it inherited open ranges through fork, or lost events
   HashMap<derive::RangeNodeId, Figures> figures_;
   std::map<What, std::uint64_t> irregularities_;
   std::vector<Row> rows_;

@@ -1,72 +1,19 @@
-// Sorts the blocks that outlive their process into growing and retained, by when they were allocated.
-// docs/metrics.md gives the rule.
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 #include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/growth.h"
 #include "analyzer/derive/blocks.h"
-#include "analyzer/derive/step_finder.h"
 
 namespace layertrace::analysis {
 namespace {
 
-constexpr std::size_t kMaxParts = 8;
-
-/// The time after warm-up, cut into parts that hold like amounts of work. Empty if the run is too short to judge.
-struct SteadyState {
-  static SteadyState of_steps(const std::vector<derive::Step>& all) {
-    constexpr std::size_t kFewestSteps = 3;
-    const std::size_t warm_up = std::max<std::size_t>(all.size() / 5, 1);
-    // A step that was cut off has not yet freed what it was using.
-    std::size_t end = all.size();
-    while (end > 0 && all[end - 1].partial) --end;
-    if (end < warm_up + kFewestSteps) return {};
-
-    SteadyState steady{.steps = end - warm_up};
-    const std::size_t parts = std::min<std::size_t>(steady.steps, 4);
-    for (std::size_t part = 0; part < parts; ++part)
-      steady.bounds.push_back(all[warm_up + steady.steps * part / parts].start);
-    steady.bounds.push_back(end < all.size() ? all[end].start : std::numeric_limits<Nanos>::max());
-    steady.duration = std::max(all[end - 1].end - steady.bounds.front(), Nanos{1});
-    return steady;
-  }
-
-  static SteadyState of_time(Nanos start, Nanos end) {
-    constexpr Nanos kShortestRun = 200'000'000;
-    if (end - start < kShortestRun) return {};
-    SteadyState steady{.duration = (end - start) / 2};
-    for (std::size_t part = 0; part <= kMaxParts; ++part) {
-      steady.bounds.push_back(end - steady.duration / Nanos{kMaxParts} * static_cast<Nanos>(kMaxParts - part));
-    }
-    return steady;
-  }
-
-  std::size_t parts() const { return bounds.empty() ? 0 : bounds.size() - 1; }
-
-  std::vector<Nanos> bounds;
-  std::size_t steps = 0;
-  Nanos duration = 0;
-};
-
-/// One stack's survivors in one process.
-struct Survivors {
-  /// A leak leaves blocks from every part, in like numbers. A cache that fills leaves early ones, and a pool that
-  /// turns over leaves mostly late ones.
-  bool are_growing(const SteadyState& steady) const {
-    if (steady.parts() == 0) return false;
-    const auto [fewest, most] = std::ranges::minmax(std::span(by_part).first(steady.parts()));
-    return fewest > 0 && fewest * 4 >= most;
-  }
-
-  std::uint64_t bytes = 0;
-  std::uint64_t count = 0;
-  std::uint64_t steady_bytes = 0;
-  std::array<std::uint64_t, kMaxParts> by_part{};
-};
-
 struct Key {
-  auto operator<=>(const Key&) const = default;
+  bool operator<(const Key& other) const {
+    return std::tie(growing, space, stack) < std::tie(other.growing, other.space, other.stack);
+  }
 
   bool growing;
   Space space;
@@ -74,94 +21,131 @@ struct Key {
 };
 
 struct Totals {
-  std::uint64_t bytes = 0;
-  std::uint64_t count = 0;
-  std::uint64_t bytes_in_steps = 0;
+  Amount amount;
+  std::uint64_t live_at_end = 0;
+  std::uint64_t growth_in_steps = 0;
   std::uint64_t steps = 0;
   double bytes_per_second = 0;
 };
 
+using Row = std::pair<Key, Totals>;
+
 class LeakAnalysis final : public Analysis {
  public:
   explicit LeakAnalysis(const Context& context) : context_(context) {
-    context.bus.on<ProcessBegan>([this](const ProcessBegan& event) { process_ = &event.process; });
-    context.bus.on(this, &LeakAnalysis::on_steps);
-    context.bus.on(this, &LeakAnalysis::on_survivor);
+    context.bus.on<ProcessBegan>(
+        [this](const ProcessBegan& event) { start_ = std::max(event.process.start, context_.window.from); });
+    context.bus.on<derive::Steps>(
+        [this](const derive::Steps& steps) { checkpoints_ = Checkpoints(steps.list, start_); });
+    context.bus.on(this, &LeakAnalysis::on_allocated);
+    context.bus.on(this, &LeakAnalysis::on_released);
     context.bus.on(this, &LeakAnalysis::on_process_end);
   }
 
   void finish(Output& output) override {
-    using Row = std::pair<Key, Totals>;
     std::vector<Row> rows(totals_.begin(), totals_.end());
     std::ranges::stable_sort(rows, std::greater(),
-                             [](const Row& row) { return std::pair(row.first.growing, row.second.bytes); });
-    output.tables.push_back(make_table<Row>(
-        "leaks", "Each stack whose blocks were live when their process ended, growing ones first.", rows,
-        {{"space", Unit::kText, "As in memory.", [](const Row& row) { return kSpaceNames[index_of(row.first.space)]; }},
-         {"kind", Unit::kText,
-          "growing (it accumulates through the steady state) or retained (merely live at the end).",
-          [](const Row& row) { return row.first.growing ? "growing" : "retained"; }},
-         {"total_bytes", Unit::kBytes, "Live at the end.", [](const Row& row) { return row.second.bytes; }},
-         {"count", Unit::kCount, "Blocks live at the end.", [](const Row& row) { return row.second.count; }},
-         {"bytes_per_step", Unit::kBytes,
-          "Mean growth after warm-up. Null if it is not growing, or there are no steps.",
-          [](const Row& row) {
-            return row.second.steps == 0
-                       ? Cell()
-                       : Cell(static_cast<double>(row.second.bytes_in_steps) / static_cast<double>(row.second.steps));
-          }},
-         {"bytes_per_s", Unit::kBytesPerSecond, "The same for each second, summed over processes.",
-          [](const Row& row) { return null_unless(row.first.growing, row.second.bytes_per_second); }},
-         {"stack", Unit::kStack, "Where they were allocated, innermost first.",
-          [&](const Row& row) { return output.stack(row.first.stack); }},
-         {"stack_complete", Unit::kFlag, "Whether the stack reaches the start of its thread.",
-          [&](const Row& row) { return is_complete(row.first.stack); }}}));
+                             [](const Row& row) { return std::pair(row.first.growing, row.second.amount.bytes); });
+    output.tables.push_back(table(rows, output));
 
-    if (!judged_any_ && !rows.empty()) {
-      output.diagnostics.add(Severity::kInfo, "too_short_for_growth",
-                             "Growth: telling a leak from one-time use takes 4 steps, or 0.2 s where there are none.");
+    if (unjudged_ != 0) {
+      output.diagnostics.add(
+          Severity::kInfo, judged_ == 0 ? "too_short_for_growth" : "some_too_short_for_growth",
+          fmt::format("Growth{}: telling a leak from one-time use takes 4 steps, or 0.2 s of activity.",
+                      judged_ == 0 ? "" : " in " + counted(static_cast<double>(unjudged_), "short process", "es")));
     }
-    if (!rows.empty() &&
-        std::ranges::any_of(output.processes, [](const Process* process) { return process->lost_events != 0; })) {
+    if (std::ranges::any_of(output.processes, [](const Process* process) { return process->lost_events != 0; })) {
       output.diagnostics.add(Severity::kWarning, "leaks_unreliable",
                              "Events were lost, so blocks that were freed may be listed as live.");
     }
   }
 
  private:
-  void on_steps(const derive::Steps& steps) {
-    steady_ = SteadyState::of_steps(steps.list);
-    if (steady_.parts() == 0) {
-      steady_ = SteadyState::of_time(std::max(process_->start, context_.window.from),
-                                     std::min(process_->end, context_.window.to));
-    }
-    judged_any_ = judged_any_ || steady_.parts() != 0;
+  void on_allocated(const derive::BlockAllocated& block) {
+    if (!context_.covers(block.time)) return;
+    Amount& live = change(block.time, block.space, block.stack);
+    live.bytes += block.size;
+    ++live.blocks;
   }
 
-  void on_survivor(const derive::Survivor& block) {
+  void on_released(const derive::BlockReleased& block) {
     if (!context_.covers(block.born)) return;
-    Survivors& survivors = survivors_[{block.space, block.stack}];
-    survivors.bytes += block.size;
-    ++survivors.count;
-    const std::size_t after = std::ranges::upper_bound(steady_.bounds, block.born) - steady_.bounds.begin();
-    if (after == 0 || after > steady_.parts()) return;
-    ++survivors.by_part[after - 1];
-    survivors.steady_bytes += block.size;
+    Amount& live = change(block.time, block.space, block.stack);
+    live.bytes -= block.size;
+    live.blocks += block.pieces_left - 1;
   }
 
-  void on_process_end(const ProcessEnded& /*event*/) {
-    for (const auto& [place, survivors] : survivors_) {
-      const bool growing = survivors.are_growing(steady_);
-      Totals& totals = totals_[{growing, place.first, place.second}];
-      totals.bytes += survivors.bytes;
-      totals.count += survivors.count;
-      if (!growing) continue;
-      totals.steps += steady_.steps;
-      totals.bytes_in_steps += steady_.steps == 0 ? 0 : survivors.steady_bytes;
-      totals.bytes_per_second +=
-          static_cast<double>(survivors.steady_bytes) * 1e9 / static_cast<double>(steady_.duration);
+  Amount& change(Nanos time, Space space, StackId stack) {
+    for (unsigned halvings = checkpoints_.advance(time); halvings > 0; --halvings) {
+      for (auto series = series_.begin(); series != series_.end(); ++series) series.value().halve();
     }
-    survivors_.clear();
+    return series_[{space, stack}].change(checkpoints_.passed());
+  }
+
+  void on_process_end(const ProcessEnded& event) {
+    checkpoints_.finish(std::min(event.process.end, context_.window.to));
+    const std::optional<std::size_t> first = checkpoints_.first_steady();
+    bool any_live = false;
+    for (const auto& [place, series] : series_) {
+      const bool growing = first && is_growing(series, *first);
+      if (!growing && series.live().blocks == 0) continue;
+      any_live = true;
+      Totals& totals = totals_[{growing, place.first, place.second}];
+      const Amount& sampled = growing ? series.at(checkpoints_.passed() - 1) : series.live();
+      const Amount& highest = sampled.bytes > series.live().bytes ? sampled : series.live();
+      totals.amount.bytes += highest.bytes;
+      totals.amount.blocks += highest.blocks;
+      totals.live_at_end += series.live().bytes;
+      if (growing) add_rates(totals, series, *first);
+    }
+    judged_ += first ? 1 : 0;
+    unjudged_ += !first && any_live ? 1 : 0;
+    series_.clear();
+  }
+
+  /// Without steps, a program that builds its result and then frees it looks the same as one that hoards.
+  bool is_growing(const LiveSeries& series, std::size_t first) const {
+    const std::size_t last = checkpoints_.passed() - 1;
+    return series.is_growing(first, last) &&
+           (checkpoints_.follow_steps() || series.live().bytes >= series.at(last).bytes / 2);
+  }
+
+  void add_rates(Totals& totals, const LiveSeries& series, std::size_t first) const {
+    const std::size_t last = checkpoints_.passed() - 1;
+    const std::uint64_t growth = series.at(last).bytes - series.at(first).bytes;
+    totals.steps += checkpoints_.steady_steps();
+    totals.growth_in_steps += checkpoints_.follow_steps() ? growth : 0;
+    const Nanos duration = std::max<Nanos>(checkpoints_.time_of(last) - checkpoints_.time_of(first), 1);
+    totals.bytes_per_second += static_cast<double>(growth) * 1e9 / static_cast<double>(duration);
+  }
+
+  Table table(const std::vector<Row>& rows, const Output& output) const {
+    return make_table<Row>(
+        "leaks", "Each stack whose memory kept growing, or was live when its process ended. Growing ones come first.",
+        rows,
+        {{"space", Unit::kText, "As in memory.", [](const Row& row) { return kSpaceNames[index_of(row.first.space)]; }},
+         {"kind", Unit::kText,
+          "growing (it accumulates through the steady state) or retained (merely live at the end).",
+          [](const Row& row) { return row.first.growing ? "growing" : "retained"; }},
+         {"total_bytes", Unit::kBytes,
+          "Live at the end; if it is growing, at the last step instead where that is more.",
+          [](const Row& row) { return row.second.amount.bytes; }},
+         {"count", Unit::kCount, "Blocks live then.", [](const Row& row) { return row.second.amount.blocks; }},
+         {"live_bytes", Unit::kBytes, "Live at the very end. Less than total_bytes if a clean-up freed them.",
+          [](const Row& row) { return row.second.live_at_end; }},
+         {"bytes_per_step", Unit::kBytes,
+          "Mean growth after warm-up. Null if it is not growing, or there are no steps.",
+          [](const Row& row) {
+            return row.second.steps == 0
+                       ? Cell()
+                       : Cell(static_cast<double>(row.second.growth_in_steps) / static_cast<double>(row.second.steps));
+          }},
+         {"bytes_per_s", Unit::kBytesPerSecond, "The same for each second, summed over processes.",
+          [](const Row& row) { return null_unless(row.first.growing, row.second.bytes_per_second); }},
+         {"stack", Unit::kStack, "Where they were allocated, innermost first.",
+          [&](const Row& row) { return output.stack(row.first.stack); }},
+         {"stack_complete", Unit::kFlag, "Whether the stack reaches the start of its thread.",
+          [&](const Row& row) { return is_complete(row.first.stack); }}});
   }
 
   bool is_complete(StackId stack) const {
@@ -170,11 +154,12 @@ class LeakAnalysis final : public Analysis {
   }
 
   Context context_;
-  const Process* process_ = nullptr;
-  SteadyState steady_;
-  bool judged_any_ = false;
-  HashMap<std::pair<Space, StackId>, Survivors> survivors_;
+  Nanos start_ = 0;
+  Checkpoints checkpoints_;
+  HashMap<std::pair<Space, StackId>, LiveSeries> series_;
   std::map<Key, Totals> totals_;
+  std::size_t judged_ = 0;
+  std::size_t unjudged_ = 0;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 // Who was recorded: processes, threads and modules.
 
+#include <fmt/format.h>
+
 #include <map>
 #include <set>
 
@@ -22,6 +24,14 @@ class ProcessAnalysis final : public Analysis {
     output.tables.push_back(processes(output));
     output.tables.push_back(threads(output));
     output.tables.push_back(modules(output));
+    for (const Process* process : output.processes) {
+      // The pauses are only a part of what recording costs, but they are the part that is measured.
+      if (stalls_[process].total * 20 <= process->end - process->start) continue;
+      output.diagnostics.add(
+          Severity::kInfo, "heavy_recording",
+          fmt::format("True times: {} made calls so fast that recording them slowed it; writing alone took {}.",
+                      process->label(), humanize(static_cast<double>(stalls_[process].total), Unit::kNanos)));
+    }
   }
 
  private:

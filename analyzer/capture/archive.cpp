@@ -76,8 +76,9 @@ void write_packed(const Inventory& inventory, const SymbolBundle& symbols, const
           return std::pair(!left->file, left->payload_offset) < std::pair(!right->file, right->payload_offset);
         });
   }
-  const std::vector<Chunk> symbol_chunks = make_symbol_chunks(symbols);
-  for (const Chunk& chunk : symbol_chunks) chunks.push_back(&chunk);
+  std::vector<Chunk> made = make_symbol_chunks(symbols);
+  for (const Diagnostic& problem : inventory.problems) made.push_back(make_problem_chunk(problem));
+  for (const Chunk& chunk : made) chunks.push_back(&chunk);
 
   Chunk manifest{{.type = schema::ChunkType::kManifest, .records = static_cast<std::uint32_t>(chunks.size())}};
   schema::seal(manifest.header);

@@ -50,7 +50,7 @@ void assess_notices(const Stream& stream, const Definitions& definitions, Proces
   if (const auto notice = definitions.notices.find(NoticeCode::kBuiltInAllocator);
       notice != definitions.notices.end()) {
     // It may be a wrapper that passes its calls on to us.
-    constexpr std::uint64_t kHeapBit = 1ULL << static_cast<unsigned>(schema::Kind::kHeapAllocate) % 64;
+    constexpr std::uint64_t kHeapBit = schema::bit_of(schema::Kind::kHeapAllocate);
     process.recorded.heap = std::ranges::any_of(stream.lanes, [](const auto& lane) {
       return lane.first != schema::kDefinitionLane &&
              std::ranges::any_of(lane.second, [](const Chunk& chunk) { return (chunk.header.kinds & kHeapBit) != 0; });
@@ -66,6 +66,13 @@ void assess_notices(const Stream& stream, const Definitions& definitions, Proces
                     fmt::format("NVTX ranges went to another tool, {}. Unset NVTX_INJECTION64_PATH to record them.",
                                 notice->second));
   }
+}
+
+void report_missing(const Process& process, std::string_view relation, std::int64_t pid, Diagnostics& diagnostics) {
+  diagnostics.add(
+      Severity::kWarning, "missing_process",
+      fmt::format("The {} of {}, pid {}, is not in this capture: its files were not copied, or it recorded nothing.",
+                  relation, process.label(), pid));
 }
 
 void report_untraced(const Process& parent, std::string_view path, Diagnostics& diagnostics) {
@@ -101,8 +108,15 @@ void assess_process_tree(std::span<Process> processes, std::span<const Definitio
     if (process.ending == Process::Ending::kExec && !continued[index])
       report_untraced(process, definitions[index].exec_path, diagnostics);
     for (const Definitions::Child& child : definitions[index].children) {
-      if (!latest.contains({process.host, child.pid})) report_untraced(process, child.path, diagnostics);
+      if (latest.contains({process.host, child.pid})) continue;
+      if (child.path.empty()) {
+        report_missing(process, "child", child.pid, diagnostics);
+      } else {
+        report_untraced(process, child.path, diagnostics);
+      }
     }
+    if (process.forked && process.parent_pid && !latest.contains({process.host, *process.parent_pid}))
+      report_missing(process, "parent", *process.parent_pid, diagnostics);
   }
 }
 

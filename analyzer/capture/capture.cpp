@@ -8,7 +8,9 @@
 
 namespace layertrace::capture {
 
-Capture::Capture(std::span<const std::filesystem::path> paths) : inventory_(take_inventory(paths, diagnostics_)) {
+Capture::Capture(std::span<const std::filesystem::path> paths) : inventory_(take_inventory(paths)) {
+  for (const Diagnostic& problem : inventory_.problems)
+    diagnostics_.add(problem.severity, problem.code, problem.message);
   constexpr std::uint64_t kLatestStart = 1ULL << 61U;
   for (const Stream& stream : inventory_.streams) {
     const std::uint64_t start =
@@ -51,7 +53,24 @@ void Capture::add_process(const Stream& stream, Nanos start) {
 
 void Capture::play(std::size_t process, Nanos until, const EventBus& bus,
                    const std::function<void(std::uint64_t)>& advance) {
-  const Stream& stream = inventory_.streams[process];
+  publish(process, ~std::uint64_t{0}, until, bus, advance, [&](const Chunk& chunk) {
+    report_damaged_chunk(inventory_.streams[process], chunk, diagnostics_);
+    processes_[process].events -= chunk.header.calls;
+    processes_[process].threads[static_cast<ThreadId>(chunk.header.lane)].events -= chunk.header.calls;
+    processes_[process].lost_events += chunk.header.calls;
+  });
+}
+
+void Capture::preview_ranges(std::size_t process, Nanos until, const EventBus& bus) {
+  using schema::Kind;
+  constexpr std::uint64_t kRanges = schema::bit_of(Kind::kRangePush) | schema::bit_of(Kind::kRangePop) |
+                                    schema::bit_of(Kind::kRangeStart) | schema::bit_of(Kind::kRangeEnd);
+  publish(
+      process, kRanges, until, bus, [](std::uint64_t /*events*/) {}, [](const Chunk& /*chunk*/) {});
+}
+
+void Capture::publish(std::size_t process, std::uint64_t kinds, Nanos until, const EventBus& bus,
+                      const std::function<void(std::uint64_t)>& advance, const RowReader::OnDamage& on_damage) {
   StreamClock& clock = clocks_[process];
   Translation translation{{}, definitions_[process], clock, bus};
   std::set<schema::Kind> unknown_kinds;
@@ -70,12 +89,13 @@ void Capture::play(std::size_t process, Nanos until, const EventBus& bus,
     if (played >= kBatch) advance(std::exchange(played, 0));
     return true;
   };
-  reader_.read_events(stream, on_run, [&](const Chunk& chunk) {
-    report_damaged_chunk(stream, chunk, diagnostics_);
-    processes_[process].events -= chunk.header.calls;
-    processes_[process].threads[static_cast<ThreadId>(chunk.header.lane)].events -= chunk.header.calls;
-    processes_[process].lost_events += chunk.header.calls;
-  });
+  const auto on_gap = [&](std::uint32_t lane) {
+    bus.publish(EventsLost{{translation.moment.time, static_cast<ThreadId>(lane)}});
+  };
+  reader_.read_events(inventory_.streams[process], kinds, on_run, on_damage, on_gap);
+  if (processes_[process].more_may_be_lost && until >= processes_[process].end) {
+    for (const auto& [id, thread] : processes_[process].threads) on_gap(static_cast<std::uint32_t>(id));
+  }
   advance(played);
   for (const schema::Kind kind : unknown_kinds) report_unknown_kind(kind, diagnostics_);
 }

@@ -22,10 +22,14 @@ class Capture final : public Source {
   void play(std::size_t process, Nanos until, const EventBus& bus,
             const std::function<void(std::uint64_t)>& advance) override;
 
+  void preview_ranges(std::size_t process, Nanos until, const EventBus& bus) override;
+
   const Inventory& inventory() const { return inventory_; }
 
  private:
   void add_process(const Stream& stream, Nanos start);
+  void publish(std::size_t process, std::uint64_t kinds, Nanos until, const EventBus& bus,
+               const std::function<void(std::uint64_t)>& advance, const RowReader::OnDamage& on_damage);
 
   Inventory inventory_;
   RowReader reader_;

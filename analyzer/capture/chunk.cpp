@@ -2,9 +2,42 @@
 
 #include <zstd.h>
 
+#include <algorithm>
+
 #include "analyzer/model/error.h"
 
 namespace layertrace::capture {
+
+Chunk make_chunk(schema::ChunkType type, std::span<const std::byte> payload) {
+  constexpr int kLevel = 6;
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kLevel);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  Chunk chunk;
+  chunk.payload.resize(ZSTD_compressBound(payload.size()));
+  const std::size_t size =
+      ZSTD_compress2(context.get(), chunk.payload.data(), chunk.payload.size(), payload.data(), payload.size());
+  if (ZSTD_isError(size) != 0) throw Error("cannot compress: {}", ZSTD_getErrorName(size));
+  chunk.payload.resize(size);
+  chunk.header.type = type;
+  chunk.header.packed_bytes = size;
+  chunk.header.unpacked_bytes = payload.size();
+  schema::seal(chunk.header);
+  return chunk;
+}
+
+Chunk make_problem_chunk(const Diagnostic& problem) {
+  const std::string text = fmt::format("{}\n{}", problem.code, problem.message);
+  return make_chunk(schema::ChunkType::kProblem, std::as_bytes(std::span(text)));
+}
+
+Diagnostic read_problem_chunk(const Chunk& chunk) {
+  PayloadReader reader;
+  const auto payload = reader.unpacked(chunk).value_or(std::span<const std::uint8_t>());
+  const auto newline = std::find(payload.begin(), payload.end(), '\n');
+  if (newline == payload.end()) return {Severity::kError, "damaged", "A file was damaged before it was packed."};
+  return {Severity::kError, {payload.begin(), newline}, {newline + 1, payload.end()}};
+}
 
 PayloadReader::PayloadReader() : decompressor_(ZSTD_createDCtx(), ZSTD_freeDCtx) {}
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "analyzer/model/diagnostics.h"
 #include "analyzer/model/input_file.h"
 #include "schema/chunk.h"
 
@@ -18,6 +19,11 @@ struct Chunk {
   std::uint64_t payload_offset = 0;
   std::vector<std::byte> payload;
 };
+
+Chunk make_chunk(schema::ChunkType type, std::span<const std::byte> payload);
+
+Chunk make_problem_chunk(const Diagnostic& problem);
+Diagnostic read_problem_chunk(const Chunk& chunk);
 
 /// Fetches payloads. It keeps one file open, since a capture may have more files than a process may open.
 /// What it returns lasts until the next call, and is none if the payload is damaged or gone.

@@ -36,9 +36,7 @@ std::string explain_missing_streams(const std::vector<fs::path>& entries) {
 
 class Collector {
  public:
-  explicit Collector(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
-
-  void add_path(const fs::path& path) {
+  void add_path(const fs::path& path, bool among_others) {
     const std::size_t found_before = event_sources_;
     first_problem_.clear();
     std::error_code error;
@@ -50,7 +48,8 @@ class Collector {
     } else {
       add_file(InputFile(path), false);
     }
-    if (event_sources_ > found_before) return;
+    // A shell's `capture/*` brings the symbols as a path of their own.
+    if (event_sources_ > found_before || (among_others && has_suffix(path, schema::kSymbolsSuffix))) return;
     throw Error("{} is not a readable capture: {}", path.string(),
                 first_problem_.empty() ? "it holds no events" : first_problem_);
   }
@@ -58,10 +57,11 @@ class Collector {
   Inventory finish() {
     for (auto& [id, stream] : streams_) stream.sort();
     for (const auto& [id, tail] : tails_) tail.append_to(streams_[id]);
-    Inventory inventory{.symbols = std::move(symbols_)};
+    Inventory inventory{.symbols = std::move(symbols_), .problems = std::move(problems_)};
     for (auto& [id, stream] : streams_) {
       if (!stream.lanes.empty()) inventory.streams.push_back(std::move(stream));
     }
+    if (inventory.streams.empty()) throw Error("these files hold no events");
     std::ranges::sort(inventory.streams, {}, [](const Stream& stream) { return stream.any_header().origin_unix_ns; });
     return inventory;
   }
@@ -118,15 +118,19 @@ class Collector {
     if ((scan.cut_short && !has_tail) || (lacks_chunks && scan.damaged_bytes == 0)) {
       report("truncated", file, fmt::format("it is truncated after {} bytes", file.size()));
     }
-    for (Chunk& chunk : scan.chunks) {
-      if (chunk.header.type == schema::ChunkType::kSymbols)
-        symbols_.push_back(std::move(chunk));
-      else if (chunk.header.type == schema::ChunkType::kEvents) {
-        ++event_sources_;
-        Stream& stream = streams_[chunk.header.stream];
-        if (stream.lanes.empty()) stream.file_name = file.path().string();
-        stream.lanes[chunk.header.lane].push_back(std::move(chunk));
-      }
+    for (Chunk& chunk : scan.chunks) add_chunk(file, std::move(chunk));
+  }
+
+  void add_chunk(const InputFile& file, Chunk chunk) {
+    if (chunk.header.type == schema::ChunkType::kSymbols) {
+      symbols_.push_back(std::move(chunk));
+    } else if (chunk.header.type == schema::ChunkType::kProblem) {
+      problems_.push_back(read_problem_chunk(chunk));
+    } else if (chunk.header.type == schema::ChunkType::kEvents) {
+      ++event_sources_;
+      Stream& stream = streams_[chunk.header.stream];
+      if (stream.lanes.empty()) stream.file_name = file.path().string();
+      stream.lanes[chunk.header.lane].push_back(std::move(chunk));
     }
   }
 
@@ -140,7 +144,7 @@ class Collector {
       return std::make_unique<InputFile>(path);
     } catch (const Error& error) {
       if (first_problem_.empty()) first_problem_ = error.what();
-      diagnostics_.add(Severity::kError, "unreadable", fmt::format("A file was left out: {}.", error.what()));
+      problems_.push_back({Severity::kError, "unreadable", fmt::format("A file was left out: {}.", error.what())});
       return nullptr;
     }
   }
@@ -150,10 +154,10 @@ class Collector {
         has_suffix(file.path(), schema::kStreamSuffix) || has_suffix(file.path(), schema::kSpoolSuffix);
     if (first_problem_.empty())
       first_problem_ = is_part ? fmt::format("{}: {}", file.path().filename().string(), problem) : problem;
-    diagnostics_.add(Severity::kError, code, fmt::format("{}: {}.", file.path().string(), problem));
+    problems_.push_back({Severity::kError, code, fmt::format("{}: {}.", file.path().string(), problem)});
   }
 
-  Diagnostics& diagnostics_;
+  std::vector<Diagnostic> problems_;
   std::map<std::uint64_t, Stream> streams_;
   std::map<std::uint64_t, SpoolTail> tails_;
   std::vector<Chunk> symbols_;
@@ -163,9 +167,9 @@ class Collector {
 
 }  // namespace
 
-Inventory take_inventory(std::span<const fs::path> paths, Diagnostics& diagnostics) {
-  Collector collector(diagnostics);
-  for (const fs::path& path : paths) collector.add_path(path);
+Inventory take_inventory(std::span<const fs::path> paths) {
+  Collector collector;
+  for (const fs::path& path : paths) collector.add_path(path, paths.size() > 1);
   return collector.finish();
 }
 

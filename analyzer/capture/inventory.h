@@ -13,11 +13,12 @@ namespace layertrace::capture {
 struct Inventory {
   std::vector<Stream> streams;  // in order of starting, and none empty
   std::vector<Chunk> symbols;
+  std::vector<Diagnostic> problems;  // with files, rather than with streams
 };
 
-/// Each path is a capture directory, a packed capture, or one of a directory's files. Damage goes to `diagnostics`.
+/// Each path is a capture directory, a packed capture, or one of a directory's files.
 /// Throws Error if a path holds nothing that can be read.
-Inventory take_inventory(std::span<const std::filesystem::path> paths, Diagnostics& diagnostics);
+Inventory take_inventory(std::span<const std::filesystem::path> paths);
 
 /// Whether a directory has a stream in it.
 bool holds_capture(const std::filesystem::path& directory);

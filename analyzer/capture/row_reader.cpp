@@ -17,6 +17,7 @@ struct LaneCursor {
   std::span<const Chunk> chunks;  // not yet loaded
   std::vector<schema::Word> rows;
   std::size_t at = 0;
+  std::uint64_t records_seen = 0;
 };
 
 }  // namespace
@@ -38,7 +39,8 @@ void RowReader::read_definitions(const Stream& stream, const OnRun& on_run, cons
   }
 }
 
-void RowReader::read_events(const Stream& stream, const OnRun& on_run, const OnDamage& on_damage) {
+void RowReader::read_events(const Stream& stream, std::uint64_t kinds, const OnRun& on_run, const OnDamage& on_damage,
+                            const OnGap& on_gap) {
   std::vector<LaneCursor> cursors;
   using Turn = std::pair<schema::Ticks, std::size_t>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
@@ -53,7 +55,11 @@ void RowReader::read_events(const Stream& stream, const OnRun& on_run, const OnD
     turns.pop();
     LaneCursor& cursor = cursors[index];
     if (cursor.at == cursor.rows.size()) {
-      load(cursor.chunks.front(), cursor.rows, on_damage);
+      const Chunk& chunk = cursor.chunks.front();
+      cursor.rows.clear();
+      const bool intact = (chunk.header.kinds & kinds) == 0 || load(chunk, cursor.rows, on_damage);
+      if (!intact || chunk.header.records_before != cursor.records_seen) on_gap(cursor.lane);
+      cursor.records_seen = chunk.header.records_before + chunk.header.records;
       cursor.chunks = cursor.chunks.subspan(1);
       cursor.at = 0;
     }

@@ -1,30 +1,10 @@
 #include "analyzer/capture/symbol_chunks.h"
 
+#include <fmt/format.h>
 #include <symbols_generated.h>
-#include <zstd.h>
-
-#include "analyzer/model/error.h"
 
 namespace layertrace::capture {
 namespace {
-
-Chunk compress(const flatbuffers::FlatBufferBuilder& builder) {
-  constexpr int kLevel = 6;
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kLevel);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  Chunk chunk;
-  chunk.payload.resize(ZSTD_compressBound(builder.GetSize()));
-  const std::size_t size = ZSTD_compress2(context.get(), chunk.payload.data(), chunk.payload.size(),
-                                          builder.GetBufferPointer(), builder.GetSize());
-  if (ZSTD_isError(size) != 0) throw Error("cannot compress symbols: {}", ZSTD_getErrorName(size));
-  chunk.payload.resize(size);
-  chunk.header.type = schema::ChunkType::kSymbols;
-  chunk.header.packed_bytes = size;
-  chunk.header.unpacked_bytes = builder.GetSize();
-  schema::seal(chunk.header);
-  return chunk;
-}
 
 bool read_chunk(std::span<const std::uint8_t> payload, SymbolBundle& bundle) {
   flatbuffers::Verifier verifier(payload.data(), payload.size());
@@ -62,7 +42,8 @@ std::vector<Chunk> make_symbol_chunks(const SymbolBundle& symbols) {
         written.push_back(fb::CreateAddressDirect(builder, address->first, &frames));
       }
       fb::FinishSizePrefixedSymbolsBuffer(builder, fb::CreateSymbolsDirect(builder, identity.c_str(), &written));
-      chunks.push_back(compress(builder));
+      chunks.push_back(make_chunk(schema::ChunkType::kSymbols,
+                                  std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()))));
     }
   }
   return chunks;

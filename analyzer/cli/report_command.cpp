@@ -49,6 +49,8 @@ report::Scope scope_of(const ReportOptions& options) {
 std::string format_of(const ReportOptions& options) {
   if (!options.format.empty()) return options.format;
   const std::map<fs::path, std::string> by_extension{{".json", "json"}, {".csv", "csv"}, {".md", "markdown"}};
+  if (options.output.extension() == ".html")
+    throw Error("there is no HTML format; --format takes text, json, csv or markdown");
   const auto found = by_extension.find(options.output.extension());
   return found == by_extension.end() ? "text" : found->second;
 }
@@ -95,11 +97,15 @@ void check_sort_column(const std::vector<const Table*>& tables, const std::strin
 }
 
 void check_output(const ReportOptions& options) {
+  const fs::path extension = options.output.extension();
+  bool is_capture = extension == ".ltcap" || extension == schema::kStreamSuffix || extension == schema::kSpoolSuffix ||
+                    extension == schema::kSymbolsSuffix;
   for (const fs::path& capture : options.captures) {
     std::error_code error;
-    if (fs::equivalent(capture, options.output, error))
-      throw Error("-o {} would overwrite the capture", options.output.string());
+    is_capture = is_capture || fs::equivalent(capture, options.output, error);
   }
+  if (is_capture)
+    throw Error("-o {} names a capture, not a report; `layertrace pack` writes captures", options.output.string());
 }
 
 /// For output that has no place to say so itself.
@@ -114,7 +120,10 @@ void run_report(const Subject& subject, const ReportOptions& options) {
   const std::string format = format_of(options);
   const std::vector<std::string> names = table_names(subject, options, format);
   const report::Scope scope = scope_of(options);
-  check_sort_column(select(report::describe_tables(), names), options.sort);
+  const bool is_view = format == "text" && options.tables.empty();
+  const bool shows_one_table = is_view && !subject.tables.empty();
+  check_sort_column(select(report::describe_tables(), shows_one_table ? std::vector{subject.tables.front()} : names),
+                    options.sort);
   check_output(options);
 
   ProgressBar bar;
@@ -127,7 +136,6 @@ void run_report(const Subject& subject, const ReportOptions& options) {
   }
 
   const bool to_file = !options.output.empty() && options.output != "-";
-  const bool is_view = format == "text" && options.tables.empty();
   if (!is_view || to_file) warn_if_incomplete(tables);
   std::ofstream file;
   if (to_file) file.open(options.output);

@@ -33,6 +33,7 @@ bool locale_is_utf8() {
 render::Terminal describe_terminal(int descriptor) {
   render::Terminal terminal;
   if (!is_terminal(descriptor)) return terminal;
+  terminal.is_screen = true;
   terminal.colour = variable("NO_COLOR").empty();
   terminal.unicode = locale_is_utf8();
   constexpr std::size_t kNarrowest = 40;

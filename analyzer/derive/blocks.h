@@ -9,6 +9,7 @@ namespace layertrace::derive {
 struct BlockAllocated {
   Nanos time;
   Space space;
+  StackId stack;
   std::uint64_t size;
 };
 
@@ -17,22 +18,17 @@ struct BlockReleased {
 
   Nanos time;
   Space space;
+  StackId stack;
   std::uint64_t size;
+  Nanos born;
   How how;
+  int pieces_left = 0;  // of a mapping that was cut
 };
 
 /// A release of a block whose allocation was not recorded.
 struct UnmatchedRelease {
   Nanos time;
   Space space;
-};
-
-/// A block that was live when its process ended. Comes after the process's Steps.
-struct Survivor {
-  Space space;
-  StackId stack;
-  std::uint64_t size;
-  Nanos born;
 };
 
 }  // namespace layertrace::derive

@@ -20,13 +20,6 @@ void Distribution::add(Nanos value) {
   if (count_ > kExactUpTo) spill();
 }
 
-void Distribution::merge(const Distribution& other) {
-  count_ += other.count_;
-  values_.insert(values_.end(), other.values_.begin(), other.values_.end());
-  for (const auto& [bucket, count] : other.buckets_) buckets_[bucket] += count;
-  if (count_ > kExactUpTo) spill();
-}
-
 void Distribution::spill() {
   for (const Nanos value : values_) ++buckets_[bucket_of(value)];
   values_.clear();

@@ -15,7 +15,6 @@ class Distribution {
   static constexpr std::size_t kExactUpTo = 4096;
 
   void add(Nanos value);
-  void merge(const Distribution& other);
 
   /// By nearest rank, so an exact one is always a value that occurred.
   std::optional<Nanos> percentile(unsigned percent) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "analyzer/derive/heap_ledger.h"
 #include "analyzer/derive/mapping_ledger.h"
 #include "analyzer/derive/range_tracker.h"
@@ -12,26 +14,28 @@ namespace layertrace::derive {
 /// It must see a process from its start, whatever the window.
 class Facts {
  public:
-  Facts(EventBus& bus, const Catalog& catalog, Window window)
-      : ranges_(bus, catalog, tree_, window.from),
-        steps_(bus, catalog, tree_, window.from),
-        heap_(bus),
-        mappings_(bus) {}
+  /// Plays the process's ranges to a bus.
+  using Preview = std::function<void(const EventBus&)>;
 
-  /// Publishes what is known only once a process's events are over.
-  void end_process(Nanos time) {
-    ranges_.end_process(time);
-    steps_.end_process();
-    heap_.end_process();
-    mappings_.end_process();
-  }
+  Facts(EventBus& bus, const Catalog& catalog, Window window);
+
+  /// Looks ahead through the process's ranges, and publishes its Steps. `end` is where its events will stop.
+  void begin_process(const Preview& preview, Nanos end);
+
+  /// Closes the ranges that are still open, and forgets the process.
+  void end_process(Nanos end);
 
   const RangeTree& range_tree() const { return tree_; }
 
  private:
+  Steps find_steps(const Preview& preview, Nanos end);
+
+  const EventBus& bus_;
+  const Catalog& catalog_;
+  Window window_;
   RangeTree tree_;
+  OverlapFinder overlaps_;
   RangeTracker ranges_;
-  StepFinder steps_;
   HeapLedger heap_;
   MappingLedger mappings_;
 };

@@ -16,16 +16,16 @@ void HeapLedger::on_allocation(const Allocation& event) {
   const Block block{event.size, event.time, event.stack, event.space, event.device};
   auto [entry, is_new] = (event.space == Space::kHost ? host_ : cuda_).try_emplace(event.address, block);
   if (!is_new) {
-    bus_.publish(BlockReleased{event.time, entry->second.space, entry->second.size, How::kUnseen});
+    publish_release(entry->second, event.time, How::kUnseen);
     entry.value() = block;
   }
-  bus_.publish(BlockAllocated{event.time, event.space, event.size});
+  bus_.publish(BlockAllocated{event.time, event.space, event.stack, event.size});
 }
 
 void HeapLedger::release(Blocks& blocks, std::uint64_t address, Nanos time, Space likely_space) {
   const auto entry = blocks.find(address);
   if (entry == blocks.end()) return bus_.publish(UnmatchedRelease{time, likely_space});
-  bus_.publish(BlockReleased{time, entry->second.space, entry->second.size, How::kFreed});
+  publish_release(entry->second, time, How::kFreed);
   blocks.erase(address);  // by key: erasing an iterator also searches for the next one
 }
 
@@ -37,12 +37,13 @@ void HeapLedger::on_reset(const DeviceReset& event) {
   for (const std::uint64_t address : addresses) release(cuda_, address, event.time, Space::kDevice);
 }
 
+void HeapLedger::publish_release(const Block& block, Nanos time, How how) const {
+  bus_.publish(BlockReleased{time, block.space, block.stack, block.size, block.born, how});
+}
+
 void HeapLedger::end_process() {
-  for (Blocks* blocks : {&host_, &cuda_}) {
-    for (const auto& [address, block] : *blocks)
-      bus_.publish(Survivor{block.space, block.stack, block.size, block.born});
-    *blocks = Blocks();
-  }
+  host_ = Blocks();
+  cuda_ = Blocks();
 }
 
 }  // namespace layertrace::derive

@@ -26,6 +26,7 @@ class HeapLedger {
   void on_allocation(const Allocation& event);
   void on_reset(const DeviceReset& event);
   void release(Blocks& blocks, std::uint64_t address, Nanos time, Space likely_space);
+  void publish_release(const Block& block, Nanos time, BlockReleased::How how) const;
 
   const EventBus& bus_;
   Blocks host_;

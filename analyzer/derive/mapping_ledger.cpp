@@ -18,7 +18,7 @@ void MappingLedger::on_allocation(const Allocation& event) {
   if (event.space != Space::kMapped) return;
   remove(event.time, event.address, event.size);  // MAP_FIXED replaces what was there
   mappings_[event.address] = {event.address + event.size, event.time, event.stack};
-  bus_.publish(BlockAllocated{event.time, Space::kMapped, event.size});
+  bus_.publish(BlockAllocated{event.time, Space::kMapped, event.stack, event.size});
 }
 
 bool MappingLedger::remove(Nanos time, std::uint64_t start, std::uint64_t size) {
@@ -31,18 +31,13 @@ bool MappingLedger::remove(Nanos time, std::uint64_t start, std::uint64_t size) 
     entry = mappings_.erase(entry);
     if (first < start) mappings_[first] = {start, mapping.born, mapping.stack};
     if (mapping.end > end) mappings_[end] = mapping;
-    const bool whole = first >= start && mapping.end <= end;
-    bus_.publish(BlockReleased{time, Space::kMapped, std::min(mapping.end, end) - std::max(first, start),
-                               whole ? BlockReleased::How::kFreed : BlockReleased::How::kPartlyFreed});
+    const int pieces = (first < start ? 1 : 0) + (mapping.end > end ? 1 : 0);
+    bus_.publish(BlockReleased{time, Space::kMapped, mapping.stack, std::min(mapping.end, end) - std::max(first, start),
+                               mapping.born,
+                               pieces == 0 ? BlockReleased::How::kFreed : BlockReleased::How::kPartlyFreed, pieces});
     found = true;
   }
   return found;
-}
-
-void MappingLedger::end_process() {
-  for (const auto& [start, mapping] : mappings_)
-    bus_.publish(Survivor{Space::kMapped, mapping.stack, mapping.end - start, mapping.born});
-  mappings_.clear();
 }
 
 }  // namespace layertrace::derive

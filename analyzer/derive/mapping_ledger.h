@@ -12,7 +12,7 @@ class MappingLedger {
  public:
   explicit MappingLedger(EventBus& bus);
 
-  void end_process();
+  void end_process() { mappings_.clear(); }
 
  private:
   struct Mapping {

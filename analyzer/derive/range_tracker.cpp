@@ -2,94 +2,107 @@
 
 #include <algorithm>
 
-#include "analyzer/derive/numbered_name.h"
-
 namespace layertrace::derive {
 
 using What = RangeIrregularity::What;
 
-RangeTracker::RangeTracker(EventBus& bus, const Catalog& catalog, RangeTree& tree, Nanos from)
-    : bus_(bus), catalog_(catalog), tree_(tree), from_(from) {
+RangeTracker::RangeTracker(EventBus& bus, RangeTree& tree, OverlapFinder& overlaps, Nanos from)
+    : bus_(bus), tree_(tree), overlaps_(overlaps), from_(from) {
   bus.on(this, &RangeTracker::on_begin);
   bus.on(this, &RangeTracker::on_end);
+  bus.on(this, &RangeTracker::on_stall);
+  bus.on(this, &RangeTracker::on_loss);
 }
 
 void RangeTracker::on_begin(const RangeBegin& event) {
+  if (overlaps_.overlaps(event)) {
+    overlapping_[event.id] = {event.id, tree_.child({}, event.domain, event.name), event.time};
+    return;
+  }
   ThreadState& thread = threads_[event.thread];
-  OpenRange* parent = thread.open.empty() ? nullptr : &thread.open.back();
-  if (parent != nullptr && are_peers(*parent, event)) parent = find(parent->parent_serial);
-  if (parent != nullptr && parent->depth == kMaxDepth) {
+  const RangeNodeId parent = parent_for(thread, event);
+  if (tree_[parent].depth == kMaxDepth) {
     thread.pushes_ignored += event.id == 0 ? 1 : 0;
     return bus_.publish(RangeIrregularity{What::kTooDeep});
   }
+  advance(thread, event.time);
+  thread.open.push_back({event.id, tree_.child(parent, event.domain, event.name), event.time});
+  if (event.id != 0) threads_by_id_[event.id] = event.thread;
+}
 
-  const RangeNodeId node = tree_.child(parent == nullptr ? RangeNodeId{} : parent->node, event.domain, event.name);
-  if (!entered_.try_emplace(node, true).second) tree_.mark_repeating(node);
-  if (parent != nullptr && parent->open_children++ == 0) add_self_time(*parent, event.time);
-  const auto range = thread.open.insert(thread.open.end(), {.serial = ++last_serial_,
-                                                            .parent_serial = parent == nullptr ? 0 : parent->serial,
-                                                            .id = event.id,
-                                                            .node = node,
-                                                            .thread = event.thread,
-                                                            .depth = parent == nullptr ? 1 : parent->depth + 1,
-                                                            .start = event.time,
-                                                            .alone_since = event.time});
-  by_serial_[range->serial] = range;
-  if (event.id != 0) by_id_[event.id] = range;
+RangeNodeId RangeTracker::parent_for(const ThreadState& thread, const RangeBegin& event) {
+  if (!thread.open.empty()) return thread.open.back().node;
+  // After a loss the thread may be inside ranges whose beginnings are gone. This one goes where it has been before.
+  RangeNodeId parent{};
+  for (RangeNodeId node = thread.place_before_loss; node != RangeNodeId{}; node = tree_[node].parent) {
+    if (tree_.has_child(node, event.domain, event.name)) parent = node;
+  }
+  return parent != RangeNodeId{} && tree_.has_child({}, event.domain, event.name) ? RangeNodeId{} : parent;
 }
 
 void RangeTracker::on_end(const RangeEnd& event) {
-  if (event.id != 0) {
-    if (const auto found = by_id_.find(event.id); found != by_id_.end()) return close(found->second, event.time, true);
-  } else {
-    ThreadState& thread = threads_[event.thread];
-    if (thread.pushes_ignored > 0) {
-      --thread.pushes_ignored;
-      return;
-    }
-    const auto found = std::find_if(thread.open.rbegin(), thread.open.rend(), [&](const OpenRange& range) {
-      return range.id == 0 && tree_[range.node].domain == event.domain;
-    });
-    if (found != thread.open.rend()) return close(std::prev(found.base()), event.time, true);
+  if (const auto alone = overlapping_.find(event.id); alone != overlapping_.end()) {
+    close_overlapping(alone->second, event.time, true);
+    overlapping_.erase(event.id);
+    return;
+  }
+  const auto owner = threads_by_id_.find(event.id);
+  ThreadState& thread = threads_[owner == threads_by_id_.end() ? event.thread : owner->second];
+  if (event.id == 0 && thread.pushes_ignored > 0) {
+    --thread.pushes_ignored;
+    return;
+  }
+  for (std::size_t index = thread.open.size(); index-- > 0;) {
+    const OpenRange& range = thread.open[index];
+    if (range.id != event.id || (event.id == 0 && tree_[range.node].domain != event.domain)) continue;
+    if (index + 1 != thread.open.size()) bus_.publish(RangeIrregularity{What::kOutlivedParent});
+    advance(thread, event.time);
+    return close(thread, index, true);
   }
   bus_.publish(RangeIrregularity{What::kEndWithoutBegin});
 }
 
-RangeTracker::OpenRange* RangeTracker::find(std::uint64_t serial) {
-  const auto found = by_serial_.find(serial);
-  return found == by_serial_.end() ? nullptr : &*found->second;
+void RangeTracker::on_stall(const RecorderStall& stall) {
+  ThreadState& thread = threads_[stall.thread];
+  advance(thread, stall.time);
+  thread.paused_until = stall.time + stall.duration;
 }
 
-bool RangeTracker::are_peers(const OpenRange& open, const RangeBegin& event) const {
-  if (open.id == 0 || event.id == 0) return false;
-  const NameId name = tree_[open.node].name;
-  if (name == event.name) return true;
-  const auto first = split_number(catalog_[name]);
-  const auto second = split_number(catalog_[event.name]);
-  return first && second && first->pattern == second->pattern;
+void RangeTracker::on_loss(const EventsLost& loss) {
+  ThreadState& thread = threads_[loss.thread];
+  if (!thread.open.empty()) thread.place_before_loss = thread.open.back().node;
+  thread.pushes_ignored = 0;
+  while (!thread.open.empty()) close(thread, thread.open.size() - 1, false);
 }
 
-void RangeTracker::add_self_time(OpenRange& range, Nanos until) const {
-  range.self += std::max(until, from_) - std::max(range.alone_since, from_);
+void RangeTracker::advance(ThreadState& thread, Nanos time) const {
+  const Nanos elapsed = std::max<Nanos>(time - std::max({thread.time, thread.paused_until, from_}), 0);
+  thread.time = std::max(thread.time, time);
+  if (thread.open.empty()) return;
+  for (OpenRange& range : thread.open) range.total += elapsed;
+  thread.open.back().self += elapsed;
 }
 
-void RangeTracker::close(Handle range, Nanos time, bool finished) {
-  if (range->open_children == 0) add_self_time(*range, time);
-  OpenRange* parent = find(range->parent_serial);
-  if (parent != nullptr && --parent->open_children == 0) parent->alone_since = time;
-  if (parent == nullptr && range->parent_serial != 0) bus_.publish(RangeIrregularity{What::kOutlivedParent});
-  bus_.publish(RangeClosed{range->node, range->start, time, range->self, finished});
-  by_serial_.erase(range->serial);
-  if (range->id != 0) by_id_.erase(range->id);
-  threads_[range->thread].open.erase(range);
+void RangeTracker::close(ThreadState& thread, std::size_t index, bool finished) {
+  const OpenRange range = thread.open[index];
+  thread.open.erase(thread.open.begin() + static_cast<std::ptrdiff_t>(index));
+  if (range.id != 0) threads_by_id_.erase(range.id);
+  bus_.publish(RangeClosed{range.node, range.start, thread.time, range.total, range.self, finished});
+}
+
+void RangeTracker::close_overlapping(const OpenRange& range, Nanos time, bool finished) const {
+  const Nanos total = std::max<Nanos>(time - std::max(range.start, from_), 0);
+  bus_.publish(RangeClosed{range.node, range.start, time, total, total, finished});
 }
 
 void RangeTracker::end_process(Nanos time) {
   for (auto& [id, thread] : threads_) {
-    while (!thread.open.empty()) close(std::prev(thread.open.end()), std::max(time, thread.open.back().start), false);
+    advance(thread, time);
+    while (!thread.open.empty()) close(thread, thread.open.size() - 1, false);
   }
+  for (const auto& [id, range] : overlapping_) close_overlapping(range, std::max(time, range.start), false);
   threads_.clear();
-  entered_.clear();
+  overlapping_.clear();
 }
 
 }  // namespace layertrace::derive

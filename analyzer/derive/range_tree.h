@@ -1,9 +1,10 @@
 #pragma once
 
+#include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "analyzer/model/hash_map.h"
-#include "analyzer/model/ids.h"
+#include "analyzer/model/catalog.h"
 
 namespace layertrace::derive {
 
@@ -13,29 +14,34 @@ enum class RangeNodeId : std::uint32_t {};
 struct RangeNode {
   RangeNodeId parent{};
   NameId domain{};
-  NameId name{};
+  std::string_view name;  // without any number that counts calls
+  std::size_t depth = 0;
   std::vector<RangeNodeId> children;  // in order of first appearance
-  bool repeats = false;               // some process entered it more than once
 };
 
 /// Every path of nested ranges that has occurred, across threads and processes.
 class RangeTree {
  public:
-  RangeNodeId child(RangeNodeId parent, NameId domain, NameId name) {
-    const auto [entry, is_new] = ids_.try_emplace({{parent, domain}, name}, static_cast<RangeNodeId>(nodes_.size()));
-    if (is_new) {
-      nodes_[index_of(parent)].children.push_back(entry->second);
-      nodes_.push_back({parent, domain, name});
-    }
-    return entry->second;
+  explicit RangeTree(const Catalog& catalog) : catalog_(catalog) {}
+
+  /// Adds it if it is new.
+  RangeNodeId child(RangeNodeId parent, NameId domain, NameId name);
+  bool has_child(RangeNodeId parent, NameId domain, NameId name) {
+    return ids_.contains({{parent, domain}, label_of(name).second});
   }
 
   const RangeNode& operator[](RangeNodeId id) const { return nodes_[index_of(id)]; }
-  void mark_repeating(RangeNodeId id) { nodes_[index_of(id)].repeats = true; }
 
  private:
+  using Label = std::pair<const std::string, std::size_t>;
+
+  const Label& label_of(NameId name);
+
+  const Catalog& catalog_;
+  std::unordered_map<std::string, std::size_t> labels_;
+  HashMap<NameId, const Label*> labels_by_name_;
   std::vector<RangeNode> nodes_{1};
-  HashMap<std::pair<std::pair<RangeNodeId, NameId>, NameId>, RangeNodeId> ids_;
+  HashMap<std::pair<std::pair<RangeNodeId, NameId>, std::size_t>, RangeNodeId> ids_;
 };
 
 /// One call of a range.
@@ -43,8 +49,10 @@ struct RangeClosed {
   RangeNodeId node;
   Nanos start;
   Nanos end;
+  // These count only the window, and leave out the recorder's pauses.
+  Nanos total;
   Nanos self;     // during which none of its children was open
-  bool finished;  // false if it was still open when the process ended
+  bool finished;  // false if its end was not recorded
 };
 
 /// A range that could not be placed in the tree as it was.

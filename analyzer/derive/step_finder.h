@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "analyzer/derive/layer_shape.h"
@@ -14,39 +15,36 @@ struct Step {
   bool partial;
 };
 
-/// A process's requests, tokens or passes, published as it ends. There may be none.
+/// A process's requests, tokens or passes, published before its events. There may be none.
 struct Steps {
   std::string name;
   std::vector<Step> list;  // by start
 };
 
-/// Takes for steps the calls of an outermost repeating range: one that holds blocks, or else one that holds most of
-/// the time at its level.
+/// Takes for steps the calls of an outermost repeating range of one process. See docs/metrics.md.
 class StepFinder {
  public:
-  StepFinder(EventBus& bus, const Catalog& catalog, const RangeTree& tree, Nanos from);
+  StepFinder(EventBus& bus, const RangeTree& tree);
 
-  void end_process();
+  /// Those that begin at or after `from`.
+  Steps steps(Nanos from) const;
 
  private:
   struct Calls {
+    std::size_t count = 0;
     Nanos total = 0;
     std::vector<Step> list;  // kept only while no ancestor is known to repeat
   };
   struct Candidate {
     const Layer* layer = nullptr;
-    std::pair<bool, Nanos> merit;
+    std::tuple<bool, bool, Nanos> merit;
   };
 
   void on_range(const RangeClosed& range);
-  Nanos total_of(const Layer& layer) const;
-  std::size_t count_of(const Layer& layer) const;
+  Nanos repeating_time(const Layer& layer) const;
   void choose(const std::vector<Layer>& siblings, Candidate& best) const;
 
-  const EventBus& bus_;
-  const Catalog& catalog_;
   const RangeTree& tree_;
-  Nanos from_;
   HashMap<RangeNodeId, Calls> calls_;
 };
 

@@ -2,17 +2,37 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "analyzer/findings/findings.h"
 
 namespace layertrace::findings {
+namespace {
+
+/// For the commonest. The analyzer is built without NVIDIA's headers, and these numbers are part of CUDA's ABI.
+std::string meaning_of(double error) {
+  const std::map<double, std::string_view> meanings{{1, "invalid value"},
+                                                    {2, "out of memory"},
+                                                    {4, "the runtime is unloading"},
+                                                    {9, "invalid launch configuration"},
+                                                    {35, "no driver, or one too old"},
+                                                    {100, "no device"},
+                                                    {209, "no kernel image for this GPU"},
+                                                    {700, "illegal address"}};
+  const auto found = meanings.find(error);
+  return found == meanings.end() ? "" : fmt::format(" ({})", found->second);
+}
+
+}  // namespace
 
 void cuda_errors(const Tables& tables, std::vector<Finding>& found) {
   for (const Table::Row& function : table_named(tables, "api_calls").all()) {
     if (function["errors"].number() == 0) continue;
     found.push_back(
         {"cuda_errors", std::string(function["name"].text()),
-         fmt::format("{} failed in {} of {}, first with error {}.", function["name"].text(), function.human("errors"),
-                     counted(function["calls"].number(), "call"), function.human("first_error")),
+         fmt::format("{} failed in {} of {}, first with error {}{}.", function["name"].text(), function.human("errors"),
+                     counted(function["calls"].number(), "call"), function.human("first_error"),
+                     meaning_of(function["first_error"].number())),
          "Look the number up in cudaError_t. A call may also return the error of an earlier, asynchronous one."});
   }
 }

@@ -12,8 +12,10 @@ void memory_growth(const Tables& tables, std::vector<Finding>& found) {
   for (const Table::Row& leak : table_named(tables, "leaks").where("kind", "growing")) {
     if (++count > kMost) break;
     const std::string site = describe_site(leak["stack"].frames());
-    const std::string rate =
-        leak["bytes_per_step"].is_null() ? leak.human("bytes_per_s") : leak.human("bytes_per_step") + " each step";
+    // Without steps to count by, a long load looks the same.
+    const std::string rate = leak["bytes_per_step"].is_null()
+                                 ? fmt::format("{}, unless it is still loading", leak.human("bytes_per_s"))
+                                 : fmt::format("{} each step", leak.human("bytes_per_step"));
     found.push_back(
         {"memory_growth", site,
          fmt::format("Leaking {}: {} of {} memory in {}, from {}.", rate, counted(leak["total_bytes"].number(), "byte"),

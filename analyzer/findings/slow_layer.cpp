@@ -1,4 +1,4 @@
-// A block whose median call is well above that of the others in its stack.
+// A block that takes well above what the others in its stack do.
 
 #include <fmt/format.h>
 
@@ -12,19 +12,56 @@ namespace layertrace::findings {
 namespace {
 
 using Row = Table::Row;
+using Measure = double (*)(const Row&);
 
-double p50(const Row& row) { return row["p50_ns"].number(); }
+double median(const Row& row) { return row["p50_ns"].number(); }
+double mean(const Row& row) { return row["total_ns"].number() / std::max(row["calls"].number(), 1.0); }
 
-/// A median of few calls is easily moved by one interruption.
-double threshold_for(const Row& block) { return block["calls"].number() >= 5 ? 1.25 : 2.0; }
+struct Outlier {
+  double excess() const { return (measure(block) - measure(peer)) * block["calls"].number(); }
 
-/// Names the child that accounts for most of a block's excess over a typical peer, if one does.
-std::string blame(const Table& layers, const Row& block, const Row& peer) {
+  /// Either its typical call is slow, or so many are that no few interruptions could explain it.
+  bool is_clear() const {
+    if (measure == median) return median(block) >= median(peer) * (block["calls"].number() >= 5 ? 1.25 : 2.0);
+    return mean(block) >= mean(peer) * 2 && excess() >= block["max_ns"].number() * 4;
+  }
+
+  Row block;
+  Row peer;
+  Measure measure;
+};
+
+std::vector<Outlier> outliers_of(const Table& layers) {
+  std::map<std::string_view, std::vector<Row>> stacks;
+  for (const Row& block : layers.where("kind", "block")) {
+    if (median(block) > 0) stacks[block["parent"].text()].push_back(block);
+  }
+  std::vector<Outlier> outliers;
+  for (auto& [parent, blocks] : stacks) {
+    const auto typical = [&stack = blocks](Measure measure) {
+      std::ranges::stable_sort(stack, {}, measure);
+      return stack[(stack.size() - 1) / 2];
+    };
+    const Row peer_by_mean = typical(mean);
+    const Row peer_by_median = typical(median);
+    for (const Row& block : blocks) {
+      const Outlier usually{block, peer_by_median, median};
+      const Outlier at_times{block, peer_by_mean, mean};
+      if (usually.is_clear() || at_times.is_clear()) outliers.push_back(usually.is_clear() ? usually : at_times);
+    }
+  }
+  std::ranges::stable_sort(outliers, std::greater(), &Outlier::excess);
+  return outliers;
+}
+
+/// Names the child that accounts for most of a block's excess, if one does.
+std::string blame(const Table& layers, const Outlier& outlier) {
+  const auto& [block, peer, measure] = outlier;
   std::map<std::string_view, double> in_peer;
-  for (const Row& child : layers.where("parent", peer["path"].text())) in_peer[child["name"].text()] = p50(child);
+  for (const Row& child : layers.where("parent", peer["path"].text())) in_peer[child["name"].text()] = measure(child);
   for (const Row& child : layers.where("parent", block["path"].text())) {
     const auto same = in_peer.find(child["name"].text());
-    if (same != in_peer.end() && (p50(child) - same->second) * 2 > p50(block) - p50(peer)) {
+    if (same != in_peer.end() && (measure(child) - same->second) * 2 > measure(block) - measure(peer)) {
       return fmt::format(" Most of the difference is in {}.", child["name"].text());
     }
   }
@@ -34,35 +71,18 @@ std::string blame(const Table& layers, const Row& block, const Row& peer) {
 }  // namespace
 
 void slow_layer(const Tables& tables, std::vector<Finding>& found) {
-  const Table& layers = table_named(tables, "layers");
-  std::map<std::string_view, std::vector<Row>> stacks;
-  for (const Row& block : layers.where("kind", "block")) {
-    if (p50(block) > 0) stacks[block["parent"].text()].push_back(block);
-  }
-
-  struct Outlier {
-    double time_lost;
-    Row block;
-    Row peer;
-  };
-  std::vector<Outlier> outliers;
-  for (auto& [parent, blocks] : stacks) {
-    std::ranges::sort(blocks, {}, p50);
-    const Row& peer = blocks[(blocks.size() - 1) / 2];
-    for (const Row& block : blocks) {
-      if (p50(block) >= p50(peer) * threshold_for(block))
-        outliers.push_back({(p50(block) - p50(peer)) * block["calls"].number(), block, peer});
-    }
-  }
-  std::ranges::stable_sort(outliers, std::greater(), &Outlier::time_lost);
-
   constexpr std::size_t kMost = 10;
-  for (const auto& [time_lost, block, peer] : std::span(outliers).first(std::min(outliers.size(), kMost))) {
-    found.push_back(
-        {"slow_layer", std::string(block["path"].text()),
-         fmt::format("{} takes {:.1f}x as long as its peers: {} against {}.{}", block["path"].text(),
-                     p50(block) / p50(peer), block.human("p50_ns"), peer.human("p50_ns"), blame(layers, block, peer)),
-         "Compare its shapes, weight types and placement with theirs."});
+  const Table& layers = table_named(tables, "layers");
+  const std::vector<Outlier> outliers = outliers_of(layers);
+  for (const Outlier& outlier : std::span(outliers).first(std::min(outliers.size(), kMost))) {
+    const double own = outlier.measure(outlier.block);
+    const double usual = outlier.measure(outlier.peer);
+    const std::string path(outlier.block["path"].text());
+    found.push_back({"slow_layer", path,
+                     fmt::format("{} takes {:.1f}x as long as its peers{}: {} against {}.{}", path, own / usual,
+                                 outlier.measure == mean ? " on average, through some slow calls" : "",
+                                 humanize(own, Unit::kNanos), humanize(usual, Unit::kNanos), blame(layers, outlier)),
+                     "Compare its shapes, weight types and placement with theirs."});
   }
 }
 

@@ -123,6 +123,9 @@ struct CopyCall : Moment {
 
 // ---- The recorder itself
 
+/// Some of the thread's events are missing from here on.
+struct EventsLost : Moment {};
+
 /// The thread did the recorder's work instead of its own.
 struct RecorderStall : Moment {
   Nanos duration;

@@ -46,6 +46,11 @@ class Source {
   virtual void play(std::size_t process, Nanos until, const EventBus& bus,
                     const std::function<void(std::uint64_t)>& advance) = 0;
 
+  /// Publishes at least the process's ranges and lost events, for a look ahead.
+  virtual void preview_ranges(std::size_t process, Nanos until, const EventBus& bus) {
+    play(process, until, bus, [](std::uint64_t /*events*/) {});
+  }
+
   const Catalog& catalog() const { return catalog_; }
   const SymbolBundle& symbols() const { return symbols_; }
 

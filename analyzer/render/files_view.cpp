@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "analyzer/render/sections.h"
 
@@ -54,6 +55,13 @@ void show_reads(Page& page, const Rows& rows, std::size_t top, std::string_view 
   mark_stdio(grid, first(rows, top), "stdio_read_bytes", 4);
   page.grid(grid);
   page.more(rows.size(), top, "file", how);
+  if (rows.size() == 1) return;
+  const auto sum = [&](std::string_view column) {
+    return humanize(std::accumulate(rows.begin(), rows.end(), 0.0,
+                                    [&](double total, const Row& row) { return total + row[column].number(); }),
+                    Unit::kBytes);
+  };
+  page.paragraph(fmt::format("In all, {} read and {} mapped.", sum("read_bytes"), sum("mapped_bytes")), Style::kFaint);
 }
 
 }  // namespace
@@ -65,10 +73,10 @@ void summarize_files(Page& page, const Tables& tables, std::size_t top) {
     const std::string_view path = largest[largest["opened_as"].is_null() ? "path" : "opened_as"].text();
     const std::string_view name = path.substr(path.rfind('/') + 1);
     if (largest["mapped_bytes"].number() > largest["read_bytes"].number()) {
-      page.paragraph(fmt::format("{}, the largest, was mapped ({}), so its speed is not recorded.", name,
-                                 largest.human("mapped_bytes")));
+      page.paragraph(
+          fmt::format("{} ({}) was mapped, so its speed is not recorded.", name, largest.human("size_bytes")));
     } else if (!largest["read_bytes_per_s"].is_null()) {
-      page.paragraph(fmt::format("{}, the largest, was read at {}: {} in {}.", name, largest.human("read_bytes_per_s"),
+      page.paragraph(fmt::format("{} was read at {}: {} in {}.", name, largest.human("read_bytes_per_s"),
                                  largest.human("read_bytes"), largest.human("read_ns")));
     }
   }

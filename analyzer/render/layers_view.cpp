@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 
@@ -30,7 +31,7 @@ void show_grid(Page& page, const Tables& tables, std::span<const Row> rows, std:
   double largest = 1;
   for (const Row& row : rows) largest = std::max(largest, row[bar_column].number());
 
-  grid.headings.push_back({std::string(bar_column.substr(0, bar_column.find('_')))});
+  grid.bar_heading = bar_column.substr(0, bar_column.find('_'));
   bool estimated = false;
   for (std::size_t index = 0; index < rows.size(); ++index) {
     std::vector<std::string>& cells = grid.lines[index].cells;
@@ -38,19 +39,21 @@ void show_grid(Page& page, const Tables& tables, std::span<const Row> rows, std:
       estimated = true;
       std::for_each(cells.end() - 2, cells.end(), [](std::string& cell) { cell.insert(0, "~"); });
     }
-    cells.push_back(page.bar(rows[index][bar_column].number() / largest));
+    grid.lines[index].bar = rows[index][bar_column].number() / largest;
     if (slow.contains(rows[index]["path"].text())) grid.lines[index].style = Style::kWarning;
   }
   page.grid(grid);
   if (estimated) page.paragraph("~ marks an estimate, within 0.4%.", Style::kFaint);
 }
 
-/// The stack that took the most time.
-Rows main_stack(const Table& layers) {
+/// The stack of the slowest block if one stands out, and otherwise the one that took the most time.
+Rows main_stack(const Tables& tables) {
+  const Rows slow = table_named(tables, "findings").where("code", "slow_layer");
   std::map<std::string_view, std::pair<double, Rows>> stacks;
-  for (const Row& block : layers.where("kind", "block")) {
-    auto& [total, blocks] = stacks[block["parent"].text()];
-    total += block["total_ns"].number();
+  for (const Row& block : table_named(tables, "layers").where("kind", "block")) {
+    auto& [weight, blocks] = stacks[block["parent"].text()];
+    const bool is_slowest = !slow.empty() && slow.front()["subject"].text() == block["path"].text();
+    weight += is_slowest ? std::numeric_limits<double>::infinity() : block["total_ns"].number();
     blocks.push_back(block);
   }
   const auto largest = std::ranges::max_element(stacks, {}, [](const auto& stack) { return stack.second.first; });
@@ -80,20 +83,23 @@ bool has_layers(Page& page, const Tables& tables) {
 
 void summarize_layers(Page& page, const Tables& tables, std::size_t top) {
   if (!has_layers(page, tables)) return;
-  const Table& layers = table_named(tables, "layers");
-  Rows rows = main_stack(layers);
-  const bool has_stack = !rows.empty();
-  if (has_stack) {
-    if (show_findings(page, tables, "slow_layer", 3) == 0) page.paragraph("No block stands out from its peers.");
-    if (rows.size() > top) sort_descending(rows, "p50_ns");
-  } else {
-    rows = layers.all();
-    sort_descending(rows, "self_ns");
-    page.paragraph(
-        fmt::format("{} has the most time of its own: {}.", path_of(rows.front()), rows.front().human("self_ns")));
+  Rows by_self = table_named(tables, "layers").all();
+  sort_descending(by_self, "self_ns");
+  Rows rows = main_stack(tables);
+  const bool has_slow_block = show_findings(page, tables, "slow_layer", 3) != 0;
+  // What takes the time may lie outside the stack: a head, or a sampler.
+  const Row& costliest = by_self.front();
+  const bool outweighs_blocks = std::ranges::all_of(
+      rows, [&](const Row& block) { return block["total_ns"].number() < costliest["self_ns"].number(); });
+  if (outweighs_blocks) {
+    page.paragraph(fmt::format("{} has the most time of its own: {}.", path_of(costliest), costliest.human("self_ns")));
   }
+  if (!rows.empty() && !has_slow_block) page.paragraph("No block stands out from its peers.");
+  const bool shows_stack = has_slow_block || !outweighs_blocks;
+  if (!shows_stack) rows = by_self;
+  if (shows_stack && rows.size() > top) sort_descending(rows, "total_ns");
   show_steps(page, tables);
-  show_grid(page, tables, first(rows, top), has_stack ? "p50_ns" : "self_ns", path_of);
+  show_grid(page, tables, first(rows, top), shows_stack ? "total_ns" : "self_ns", path_of);
   page.more(rows.size(), top, "layer", "`layertrace layers` shows the tree");
 }
 
@@ -112,7 +118,7 @@ void show_layers(Page& page, const Tables& tables, const ViewOptions& options) {
     show_grid(page, tables, first(rows, top), "total_ns", options.sorted ? path_of : +indented);
     page.more(rows.size(), top, "layer", "raise --top");
   }
-  show_not_seen(page, tables, {"no_cuda_calls"});
+  show_not_seen(page, tables, {"no_cuda_calls", "heavy_recording"});
 }
 
 }  // namespace layertrace::render

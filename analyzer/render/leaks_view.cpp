@@ -41,7 +41,7 @@ void show_verdict(Page& page, const Tables& tables) {
   } else if (has_diagnostic(tables, "too_short_for_growth")) {
     page.paragraph("The run is too short to tell.");
   } else {
-    page.paragraph("Nothing that was live at the end had been growing.");
+    page.paragraph("No stack's memory was seen to keep growing.");
   }
 }
 
@@ -69,7 +69,8 @@ void summarize_leaks(Page& page, const Tables& tables, std::size_t top) {
     if (space["allocations"].number() == 0) continue;
     const std::string_view name = space["space"].text();
     page.paragraph(
-        fmt::format("{}: peak {}, {}, {} live at the end.", name == "host" ? "heap" : name, space.human("peak_bytes"),
+        fmt::format("{}: peak {}{}, {}, {} live at the end.", name == "host" ? "heap" : name, space.human("peak_bytes"),
+                    table_named(tables, "processes").rows.size() > 1 ? " in one process" : "",
                     counted(space["allocations"].number(), "allocation"), space.human("live_bytes")),
         Style::kFaint);
   }
@@ -101,12 +102,13 @@ void show_leaks(Page& page, const Tables& tables, const ViewOptions& options) {
       if (is_growing)
         text += leak["bytes_per_step"].is_null() ? ", " + leak.human("bytes_per_s")
                                                  : ", " + leak.human("bytes_per_step") + " each step";
+      if (leak["live_bytes"].number() < leak["total_bytes"].number()) text += "; freed at the end";
       page.paragraph(text, is_growing ? Style::kWarning : Style::kPlain);
       show_stack(page, leak);
     }
     page.more(rows.size(), top, "stack", "raise --top");
   }
-  show_not_seen(page, tables, {"too_short_for_growth", "missing_module"});
+  show_not_seen(page, tables, {"too_short_for_growth", "some_too_short_for_growth", "missing_module"});
 }
 
 }  // namespace layertrace::render

@@ -12,6 +12,35 @@
 #include "analyzer/table/units.h"
 
 namespace layertrace::render {
+namespace {
+
+constexpr std::size_t kSpacing = 2;
+
+/// The headings first.
+std::vector<Grid::Line> printable_lines(const Grid& grid) {
+  std::vector<Grid::Line> lines{{{}, Style::kFaint}};
+  for (const Grid::Heading& heading : grid.headings) lines.front().cells.push_back(heading.text);
+  lines.insert(lines.end(), grid.lines.begin(), grid.lines.end());
+  for (Grid::Line& line : lines) {
+    for (std::string& cell : line.cells) cell = printable(cell);
+  }
+  return lines;
+}
+
+std::vector<std::size_t> widths_of(const std::vector<Grid::Line>& lines) {
+  std::vector<std::size_t> widths(lines.front().cells.size());
+  for (const Grid::Line& line : lines) {
+    for (std::size_t index = 0; index < widths.size(); ++index)
+      widths[index] = std::max(widths[index], width_of(line.cells[index]));
+  }
+  return widths;
+}
+
+std::size_t total_width(const std::vector<std::size_t>& widths) {
+  return std::accumulate(widths.begin(), widths.end(), widths.size() * kSpacing);
+}
+
+}  // namespace
 
 void Page::write(std::string_view clean, Style style, std::size_t indent) {
   constexpr std::array kCodes{"", "\x1b[1m", "\x1b[2m", "\x1b[33m", "\x1b[31m"};
@@ -31,11 +60,12 @@ void Page::line(std::string_view text, Style style, std::size_t indent) {
 }
 
 void Page::paragraph(std::string_view text, Style style, std::size_t indent) {
+  constexpr std::size_t kLongestWord = 240;  // enough for a path that the user may want to copy
   const std::string clean = printable(text);
   std::string current;
   for (std::size_t start = 0, end = 0; start < clean.size(); start = end + 1) {
     end = std::min(clean.find(' ', start), clean.size());
-    const std::string_view word = std::string_view(clean).substr(start, end - start);
+    const std::string word = fit(std::string_view(clean).substr(start, end - start), kLongestWord);
     if (!current.empty() && indent + width_of(current) + 1 + width_of(word) > terminal_.width) {
       write(std::exchange(current, "  "), style, indent);
     } else if (start != 0) {
@@ -46,25 +76,24 @@ void Page::paragraph(std::string_view text, Style style, std::size_t indent) {
   write(current, style, indent);
 }
 
-void Page::grid(const Grid& grid) {
-  constexpr std::size_t kSpacing = 2;
-  constexpr std::size_t kNarrowest = 24;
-  std::vector<Grid::Line> lines{{{}, Style::kFaint}};
-  for (const Grid::Heading& heading : grid.headings) lines.front().cells.push_back(heading.text);
-  lines.insert(lines.end(), grid.lines.begin(), grid.lines.end());
+bool Page::is_too_wide(const Grid& grid) const {
+  const std::vector<std::size_t> widths = widths_of(printable_lines(grid));
+  return terminal_.is_screen && total_width(widths) > terminal_.width;
+}
 
-  std::vector<std::size_t> widths(grid.headings.size());
-  for (Grid::Line& line : lines) {
-    for (std::size_t index = 0; index < widths.size(); ++index) {
-      line.cells[index] = printable(line.cells[index]);
-      widths[index] = std::max(widths[index], width_of(line.cells[index]));
-    }
-  }
+void Page::grid(const Grid& grid) {
+  constexpr std::size_t kNarrowest = 16;
+  constexpr std::size_t kShortestBar = 6;
+  constexpr std::size_t kLongestBar = 20;
+  const std::vector<Grid::Line> lines = printable_lines(grid);
+  std::vector<std::size_t> widths = widths_of(lines);
+  const auto room_beside = [&](std::size_t used) { return terminal_.width - std::min(used, terminal_.width); };
   if (grid.flexible_column < widths.size()) {
     std::size_t& flexible = widths[grid.flexible_column];
-    const std::size_t others = std::accumulate(widths.begin(), widths.end(), widths.size() * kSpacing) - flexible;
-    flexible = std::min(flexible, std::max(kNarrowest, terminal_.width - std::min(others, terminal_.width)));
+    flexible = std::min(flexible, std::max(kNarrowest, room_beside(total_width(widths) - flexible)));
   }
+  const std::size_t bar_length =
+      grid.bar_heading.empty() ? 0 : std::min(kLongestBar, room_beside(total_width(widths) + kSpacing));
 
   for (const Grid::Line& line : lines) {
     std::string text;
@@ -73,6 +102,7 @@ void Page::grid(const Grid& grid) {
       const std::string padding(widths[index] - std::min(widths[index], width_of(cell)), ' ');
       text += (grid.headings[index].is_numeric ? padding + cell : cell + padding).append(kSpacing, ' ');
     }
+    if (bar_length >= kShortestBar) text += &line == &lines.front() ? grid.bar_heading : bar(line.bar, bar_length);
     write(text.substr(0, text.find_last_not_of(' ') + 1), line.style, kSpacing);
   }
 }
@@ -83,10 +113,9 @@ void Page::more(std::size_t total, std::size_t shown, std::string_view noun, std
             Style::kFaint);
 }
 
-std::string Page::bar(double fraction) const {
-  constexpr double kLength = 20;
+std::string Page::bar(double fraction, std::size_t length) const {
   std::string bar;
-  for (long index = 0; index < std::lround(std::clamp(fraction, 0.0, 1.0) * kLength); ++index)
+  for (long index = 0; index < std::lround(std::clamp(fraction, 0.0, 1.0) * static_cast<double>(length)); ++index)
     bar += terminal_.unicode ? "\u25A0" : "#";
   return bar;
 }

@@ -11,6 +11,7 @@ namespace layertrace::render {
 enum class Style { kPlain, kStrong, kFaint, kWarning, kError };
 
 struct Terminal {
+  bool is_screen = false;
   bool colour = false;
   bool unicode = false;
   std::size_t width = 120;
@@ -25,11 +26,13 @@ struct Grid {
   struct Line {
     std::vector<std::string> cells;
     Style style = Style::kPlain;
+    double bar = 0;  // from 0 to 1
   };
 
   std::vector<Heading> headings;
   std::vector<Line> lines;
   std::size_t flexible_column = 0;
+  std::string bar_heading;  // bars are drawn if there is one, and room
 };
 
 /// Text for a terminal. Everything passes through `printable`, so callers hand it names as they are.
@@ -51,9 +54,11 @@ class Page {
   /// Says how many of `total` things are not among the `shown`, if any, and how to see them.
   void more(std::size_t total, std::size_t shown, std::string_view noun, std::string_view how);
 
-  std::string bar(double fraction) const;
+  /// Whether the grid would wrap on this terminal. Never, for a pipe or a file.
+  bool is_too_wide(const Grid& grid) const;
 
  private:
+  std::string bar(double fraction, std::size_t length) const;
   void write(std::string_view clean, Style style, std::size_t indent);
 
   std::ostream& out_;

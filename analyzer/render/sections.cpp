@@ -16,6 +16,11 @@ void show_title(Page& page, const Tables& tables) {
                              counted(summary["processes"].number(), "process", "es"),
                              counted(summary["events"].number(), "event"), lost),
                  complete ? Style::kFaint : Style::kError);
+  if (summary["from_ns"].is_null() && summary["to_ns"].is_null()) return;
+  page.paragraph(fmt::format("Only from {} to {}; the count of events is the whole run's.",
+                             summary["from_ns"].is_null() ? "the start" : summary.human("from_ns"),
+                             summary["to_ns"].is_null() ? "the end" : summary.human("to_ns")),
+                 Style::kFaint);
 }
 
 std::size_t show_findings(Page& page, const Tables& tables, std::string_view code, std::size_t most) {

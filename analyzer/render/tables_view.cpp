@@ -4,14 +4,23 @@
 #include "analyzer/render/views.h"
 
 namespace layertrace::render {
+namespace {
+
+/// For a table too wide for the screen: each row as a list.
+void show_as_records(Page& page, const Grid& grid) {
+  for (const Grid::Line& line : grid.lines) {
+    if (&line != &grid.lines.front()) page.gap();
+    for (std::size_t index = 0; index < line.cells.size(); ++index) {
+      page.paragraph(fmt::format("{:20}{}", grid.headings[index].text + ' ', line.cells[index]));
+    }
+  }
+}
+
+}  // namespace
 
 void show_tables(Page& page, Selection tables, std::size_t top) {
   for (const Table* table : tables) {
     page.heading(table->name);
-    if (table->rows.empty()) {
-      page.paragraph("No rows.");
-      continue;
-    }
     const std::vector<std::size_t> columns = recorded_columns(*table);
     Grid grid{.flexible_column = columns.size()};
     for (const std::size_t index : columns)
@@ -20,20 +29,23 @@ void show_tables(Page& page, Selection tables, std::size_t top) {
       std::vector<std::string>& cells = grid.lines.emplace_back().cells;
       for (const std::size_t index : columns) cells.push_back(human_text(row[index], table->columns[index].unit));
     }
-    page.grid(grid);
+    if (table->rows.empty()) {
+      page.paragraph("No rows.");
+    } else if (page.is_too_wide(grid)) {
+      show_as_records(page, grid);
+    } else {
+      page.grid(grid);
+    }
     page.more(table->rows.size(), top, "row", "raise --top");
   }
 }
 
 void show_columns(Page& page, Selection tables) {
   for (const Table* table : tables) {
-    page.heading(fmt::format("{}: {}", table->name, table->description));
-    Grid grid{.headings = {{"column"}, {"unit"}, {"meaning"}}, .flexible_column = 3};
-    for (const Column& column : table->columns) {
-      grid.lines.push_back(
-          {{std::string(column.name), std::string(name_of(column.unit)), std::string(column.description)}});
-    }
-    page.grid(grid);
+    page.heading(table->name);
+    page.paragraph(table->description, Style::kFaint);
+    for (const Column& column : table->columns)
+      page.paragraph(fmt::format("{:22}{:12}{}", column.name, name_of(column.unit), column.description));
   }
 }
 

@@ -43,6 +43,10 @@ Table make_summary_table(const std::vector<const Process*>& processes, Window wi
        {"processes", Unit::kCount, "Processes. One that calls exec counts once.", &Summary::processes},
        {"wall_ns", Unit::kNanos, "From the first record to the last.",
         [](const Summary& row) { return row.end - row.start; }},
+       {"from_ns", Unit::kNanos, "The start of the window, if --from gave one.",
+        [&](const Summary& /*row*/) { return null_unless(window.from != 0, window.from); }},
+       {"to_ns", Unit::kNanos, "Its end, if --to gave one.",
+        [&](const Summary& /*row*/) { return null_unless(window.to != Window{}.to, window.to); }},
        {"complete", Unit::kFlag, "Whether nothing is lost or damaged, and every process's end was recorded.",
         [&](const Summary& /*row*/) { return !diagnostics.has_errors(); }}});
 }

@@ -60,11 +60,14 @@ void play(Source& source, const std::vector<const Process*>& processes, Window w
   for (const Process* process : processes) total += process->events;
   std::uint64_t played = 0;
   for (const Process* process : processes) {
+    const std::size_t index = process - source.processes().data();
+    const Nanos end = std::min(process->end, window.to);
     bus.publish(ProcessBegan{*process});
-    source.play(process - source.processes().data(), window.to, bus, [&](std::uint64_t events) {
+    facts.begin_process([&](const EventBus& ahead) { source.preview_ranges(index, window.to, ahead); }, end);
+    source.play(index, window.to, bus, [&](std::uint64_t events) {
       progress("reading events", static_cast<double>(played += events) / static_cast<double>(total));
     });
-    facts.end_process(std::min(process->end, window.to));
+    facts.end_process(end);
     bus.publish(ProcessEnded{*process});
   }
 }

@@ -88,8 +88,8 @@ void DebugInformation::add_functions(Dwarf_Die parent, const std::string& scope,
     }
     if (tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
         tag == DW_TAG_union_type) {
-      const char* name = dwarf_diename(&child);
-      const char* unnamed = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
+      const char* name = dwarf_diename(&child);  // an unnamed type with functions is a lambda's
+      const char* unnamed = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
       add_functions(child, scope + (name != nullptr ? name : unnamed) + "::", depth + 1, out);
     } else if (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_module) {
       add_functions(child, scope, depth + 1, out);  // lambdas and local classes lie inside functions

@@ -1,4 +1,4 @@
-// exec, spawn and exit. fork needs no hook: the child finds the fork page wiped, and starts a stream of its own.
+// fork, exec, spawn and exit.
 
 #include <alloca.h>
 #include <sched.h>
@@ -44,20 +44,30 @@ int with_arguments(const char* first, va_list rest, Run run) {
   return run(arguments);
 }
 
+void record_child(pid_t pid, std::string_view path) {
+  if (runtime::Session* session = runtime::current_session()) {
+    record::Dictionary::Writer writer(session->dictionary);
+    writer.define(schema::Spawn{static_cast<schema::Word>(pid), writer.intern(path)});
+  }
+}
+
 template <class Real>
 int spawn(pid_t* result, const char* path, Real real) {
   pid_t own_result = 0;
   pid_t* pid = result != nullptr ? result : &own_result;
   const int error = real(pid);
-  runtime::Session* session = runtime::current_session();
-  if (error == 0 && session != nullptr) {
-    record::Dictionary::Writer writer(session->dictionary);
-    writer.define(schema::Spawn{static_cast<schema::Word>(*pid), writer.intern(path)});
-  }
+  if (error == 0) record_child(*pid, path);
   return error;
 }
 
 }  // namespace
+
+// The child needs no hook: it finds the fork page wiped, and starts a stream of its own.
+HOOK(pid_t, fork, ()) {
+  const pid_t child = REAL(fork)();
+  if (child > 0) record_child(child, {});
+  return child;
+}
 
 #define EXEC(name, parameters, arguments)                       \
   HOOK(int, name, parameters) {                                 \

@@ -115,6 +115,20 @@ def test_one_bad_stream_does_not_hide_the_others(whole):
     assert "/other.ltstream" in report.row("diagnostics", severity="error")["message"]
 
 
+def test_packing_does_not_launder_damage(whole):
+    Path("capture/other.ltstream").touch()
+    layertrace("pack", "capture", "-o", "run.ltcap")
+    assert Report("run.ltcap")["diagnostics"] == Report("capture")["diagnostics"]
+    assert not Report("run.ltcap").summary["complete"]
+
+
+def test_part_of_a_process_tree_says_what_is_missing():
+    trace("sh", "-c", "(echo child); echo parent")
+    parent, child = sorted(Path("capture").iterdir(), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    assert "missing_process" not in Report("capture").codes()
+    assert "missing_process" in Report(parent).codes() & Report(child).codes()
+
+
 def test_a_capture_given_twice_counts_once(whole):
     layertrace("pack", "capture", "-o", "run.ltcap")
     assert Report("capture", "run.ltcap", "capture").summary == whole.summary

@@ -167,7 +167,7 @@ def test_a_pack_gives_the_same_report(ending):
     original = trace(PROGRAMS / "endings", ending, "9000", status=3 if ending == "return" else -9)
     layertrace("pack", "capture/")
     assert Report("capture.ltcap") == original
-    assert b"overwrite the capture" in layertrace("report", "capture.ltcap", "-o", "capture.ltcap", status=2).stderr
+    assert b"names a capture" in layertrace("report", "capture.ltcap", "-o", "capture.ltcap", status=2).stderr
 
 
 def test_stock_zstd_and_flatc_read_a_chunk(report):

@@ -41,7 +41,7 @@ def test_every_stdio_route_counts_each_byte_once(build):
     assert report.file("fread")["stdio_read_bytes"] == len(content)
     assert report.file("ifstream")["stdio_read_bytes"] == 0
     assert figures(report.file("fgets"), "read_jumps", "read_calls") == (0, 3001)
-    assert report.file("getc")["read_bytes_per_s"] is None
+    assert figures(report.file("getc"), "read_calls", "read_ns", "read_bytes_per_s") == (None, None, None)
     assert report.file("skipped")["read_bytes"] == 6
     assert report.file("measured")["read_bytes"] == 0
     for name in ("written", "ofstream"):

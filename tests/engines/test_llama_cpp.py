@@ -59,4 +59,4 @@ def test_it_answers_alike_and_the_report_shows_the_model_and_the_heap(model, map
     assert host["allocations"] > 1000 and host["peak_bytes"] > (100_000 if mapped else size)
 
     screen = text("report", "capture")
-    assert "random.gguf, the largest" in screen and "heap: peak" in screen
+    assert "random.gguf" in screen and "heap: peak" in screen

@@ -42,36 +42,98 @@ TEST(Layers, DoNotTakeNumberedPartsForBlocks) {
   EXPECT_EQ(lines_of(script.table("layers"), {"kind"}), Lines(5, "op"));
 }
 
+TEST(Layers, FindTheNumberThatVaries) {
+  Script script;
+  for (const char* name :
+       {"layers.0 (Qwen2Layer)", "layers.1 (Qwen2Layer)", "rank 0", "rank 1", "load shard 0", "load shard 1"})
+    script.range(name, 1);
+  EXPECT_EQ(lines_of(script.table("layers"), {"kind"}), (Lines{"block", "block", "op", "op", "op", "op"}));
+}
+
 TEST(Layers, MergeRangesThatAreNumberedByCall) {
-  for (const std::string stem : {"request ", "job-"}) {
+  for (const auto& [names, merged] : std::vector<std::pair<Lines, std::string>>{
+           {{"request 7", "request 20"}, "request *"},
+           {{"ProfilerStep#1", "ProfilerStep#2"}, "ProfilerStep#*"},
+           {{"_forward_step 1: 2 prompts", "_forward_step 2: 0 prompts"}, "_forward_step *"},
+           {{"req-abcdef01-77", "req-0123abcd-ee"}, "req-*"}}) {
     Script script;
-    for (const int number : {7, 8, 20}) {
-      script.begin(stem + std::to_string(number));
-      run_blocks(script, "layer", {1, 2});
+    for (const std::string& name : names) {
+      script.begin(name);
+      run_blocks(script, "decoder.", {1, 2});
       script.end();
     }
     EXPECT_EQ(lines_of(script.table("layers"), {"name", "kind", "calls"}),
-              (Lines{stem + "* model 3", "layer0 block 3", "layer1 block 3"}));
-    EXPECT_EQ(script.table("steps").rows.size(), 3);
+              (Lines{merged + " model 2", "decoder.0 block 2", "decoder.1 block 2"}));
+    EXPECT_EQ(script.table("steps").rows.size(), 2);
   }
 }
 
-TEST(Layers, KeepThreadsApartAndRequestsInFlightSideBySide) {
+TEST(Layers, NestStartAndEndRangesThatNest) {
   Script script;
-  script.begin("server");
   script.begin("request", 1);
-  script.pass(10);
-  script.begin("request", 2);
+  script.range("prepare", 5);
   script.begin("worker", 0, 2);
   script.pass(10);
   script.end(1, 2);
   script.end(0, 2);
-  script.pass(10);
-  script.end(2);
-  script.pass(4);
+  EXPECT_EQ(lines_of(script.table("layers"), {"path", "total_ns", "self_ns"}),
+            (Lines{"request 15 10", "request/prepare 5 5", "worker 10 10"}));
+}
+
+TEST(Layers, SetRequestsInFlightApart) {
+  Script script;
+  for (std::uint64_t round = 1; round <= 10; ++round) {
+    script.begin("enqueue");
+    script.begin("in flight", round);
+    script.end();
+    script.begin("forward");
+    run_blocks(script, "layer", {1, 2});
+    script.end();
+    if (round > 2) script.end(round - 2);
+  }
+  EXPECT_EQ(lines_of(script.table("layers"), {"path", "calls", "partial_calls"}),
+            (Lines{"enqueue 10 0", "in flight 10 2", "forward 10 0", "forward/layer0 10 0", "forward/layer1 10 0"}));
+  EXPECT_EQ(lines_of(script.table("steps"), {"name"}), Lines(10, "forward"));
+}
+
+TEST(Layers, SetThePhasesOfAPipelineApart) {
+  Script script;
+  for (std::uint64_t round = 1; round <= 5; ++round) {
+    script.begin("copy", 2 * round);
+    script.pass(1);
+    if (round > 1) script.end(2 * round - 1);
+    script.begin("compute", 2 * round + 1);
+    script.pass(1);
+    script.end(2 * round);
+  }
+  EXPECT_EQ(lines_of(script.table("layers"), {"path", "calls"}), (Lines{"copy 5", "compute 5"}));
+}
+
+TEST(Layers, LeaveOutTheRecordersPauses) {
+  Script script;
+  script.range("before", 10);
+  script.add(RecorderStall{script.now(), 100});  // in recording the push that follows
+  script.range("paused", 130);
+  EXPECT_EQ(lines_of(script.table("layers"), {"name", "total_ns"}), (Lines{"before 10", "paused 30"}));
+}
+
+TEST(Layers, AreNotStretchedOrNestedByLostEvents) {
+  Script script;
+  const auto pass = [&] {
+    script.begin("pass");
+    run_blocks(script, "layer", {10, 10});
+    script.end();
+  };
+  pass();
+  script.begin("pass");
+  script.begin("layer0");
+  script.add(EventsLost{script.now()});
+  script.pass(1000);
+  script.range("layer1", 10);
   script.end();
-  EXPECT_EQ(lines_of(script.table("layers"), {"path", "calls", "total_ns", "self_ns"}),
-            (Lines{"server 1 34 4", "server/request 2 40 40", "worker 1 10 10"}));
+  pass();
+  EXPECT_EQ(lines_of(script.table("layers"), {"path", "total_ns", "partial_calls"}),
+            (Lines{"pass 40 1", "pass/layer0 20 1", "pass/layer1 30 0"}));
 }
 
 TEST(Layers, LeaveACallThatWasCutOffOutOfPercentiles) {
@@ -108,7 +170,7 @@ TEST(Layers, SurviveUnbalancedRanges) {
 TEST(Steps, AreTheRangeThatHoldsBlocksRatherThanTheLongest) {
   Script script;
   script.begin("main");
-  for (int tensor = 0; tensor < 5; ++tensor) script.range("load tensor", 1000);
+  for (int tensor = 0; tensor < 5; ++tensor) script.range("fetch", 1000);
   for (int token = 0; token < 2; ++token) {
     script.begin("decode");
     run_blocks(script, "layer", {1, 1});
@@ -116,6 +178,13 @@ TEST(Steps, AreTheRangeThatHoldsBlocksRatherThanTheLongest) {
   }
   script.end();
   EXPECT_EQ(lines_of(script.table("steps"), {"name"}), Lines(2, "decode"));
+}
+
+TEST(Steps, AreNeverLoadingOrWarmUp) {
+  Script script;
+  for (const char* name : {"load_tensor", "load_tensor", "warmUp", "warmUp"}) script.range(name, 1000);
+  for (const char* name : {"work", "work"}) script.range(name, 1);
+  EXPECT_EQ(lines_of(script.table("steps"), {"name"}), Lines(2, "work"));
 }
 
 TEST(Steps, AreNotInventedFromFlatLayers) {
@@ -133,6 +202,14 @@ TEST(SlowLayer, IsFoundOnlyWhenABlockStandsOut) {
     for (int pass = 0; pass < 5; ++pass) run_blocks(script, "layer", {100, 95, third, 105});
     EXPECT_EQ(lines_of(script.table("findings"), {"code", "subject"}),
               third == 150 ? Lines{"slow_layer layer2"} : Lines{});
+  }
+}
+
+TEST(SlowLayer, IsFoundForRepeatedSpikesButNotForOne) {
+  for (const int every : {3, 100}) {
+    Script script;
+    for (int pass = 0; pass < 30; ++pass) run_blocks(script, "layer", {100, pass % every == 0 ? 9000 : 100, 100});
+    EXPECT_EQ(lines_of(script.table("findings"), {"subject"}), every == 3 ? Lines{"layer1"} : Lines{});
   }
 }
 

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "script.h"
 
 namespace layertrace {
@@ -52,6 +54,50 @@ TEST(Leaks, IgnoreWhatAStepThatWasCutOffWasUsing) {
   script.begin("request");
   allocate(script, 99, 1000);
   EXPECT_EQ(lines_of(script.table("leaks"), {"kind", "bytes_per_step"}), Lines{"growing 8"});
+}
+
+/// The kind of a stack whose one buffer has the given size after each of 100 steps, and is then freed.
+Lines verdict(const std::function<std::uint64_t(std::uint64_t)>& size_after) {
+  Script script;
+  for (std::uint64_t step = 0; step < 100; ++step) {
+    script.begin("step");
+    if (step > 0) release(script, 1);
+    allocate(script, 1, size_after(step));
+    script.end();
+    script.pass(1);
+  }
+  release(script, 1);
+  return lines_of(script.table("leaks"), {"kind", "bytes_per_step", "live_bytes"});
+}
+
+TEST(Leaks, AreSteadyLateRareOrUnevenGrowthEvenIfFreedAtExit) {
+  EXPECT_EQ(verdict([](auto step) { return 500 * step; }), Lines{"growing 500 0"});
+  EXPECT_EQ(verdict([](auto step) { return step < 60 ? 0 : 80 * (step - 59); }), Lines{"growing 40 0"});
+  EXPECT_EQ(verdict([](auto step) { return step / 30 * 800; }), Lines{"growing 30 0"});
+  EXPECT_EQ(verdict([](auto step) { return step * 10 + (step > 40 ? 800 : 0); }), Lines{"growing 20 0"});
+}
+
+TEST(Leaks, AreNotCachesThatFillOrBuffersThatComeAndGo) {
+  EXPECT_EQ(verdict([](std::uint64_t step) { return std::min<std::uint64_t>(step, 75) * 1000; }), Lines{});
+  EXPECT_EQ(verdict([](auto step) { return step % 45 * 1000; }), Lines{});
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    std::mt19937_64 random(seed);
+    ASSERT_EQ(verdict([&](auto /*step*/) { return random() % 10000; }), Lines{}) << seed;
+    ASSERT_EQ(verdict([&](std::uint64_t step) { return std::min<std::uint64_t>(step, 50) * 1000 + random() % 2000; }),
+              Lines{})
+        << seed;
+  }
+}
+
+TEST(Leaks, AreFoundWithoutStepsThroughIdleTime) {
+  Script script;
+  script.pass(5'000'000'000);
+  for (std::uint64_t request = 1; request <= 500; ++request) {
+    script.pass(request % 100 == 0 ? 2'000'000'000 : 1'000'000);
+    allocate(script, request, 64);
+  }
+  script.pass(60'000'000'000);
+  EXPECT_EQ(lines_of(script.table("leaks"), {"kind", "total_bytes", "bytes_per_step"}), Lines{"growing 32000 null"});
 }
 
 TEST(Files, TakeBandwidthOverBusyTimeAndOnlyForStorage) {

@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <array>
 #include <random>
 
 #include "analyzer/derive/busy_time.h"
@@ -19,20 +18,19 @@ TEST(Distribution, IsExactByNearestRank) {
   EXPECT_EQ(distribution.percentile(99), 198 * 1001);
 }
 
-TEST(Distribution, KeepsItsStatedErrorWhenLargeAndMerged) {
+TEST(Distribution, KeepsItsStatedErrorWhenLarge) {
   std::mt19937_64 random(1);
-  std::array<Distribution, 2> parts;
+  Distribution distribution;
   std::vector<Nanos> values;
   for (int index = 0; index < 100'000; ++index) {
     values.push_back(static_cast<Nanos>(std::lognormal_distribution(12.0, 2.0)(random)));
-    parts[index < 1000 ? 0 : 1].add(values.back());
+    distribution.add(values.back());
   }
-  parts[0].merge(parts[1]);
   std::ranges::sort(values);
-  EXPECT_FALSE(parts[0].exact());
+  EXPECT_FALSE(distribution.exact());
   for (unsigned percent = 1; percent <= 100; ++percent) {
     const auto truth = static_cast<double>(values[percent * 1000 - 1]);
-    EXPECT_NEAR(parts[0].percentile(percent).value(), truth, truth * 0.004);
+    EXPECT_NEAR(distribution.percentile(percent).value(), truth, truth * 0.004);
   }
 }
 

@@ -1,0 +1,91 @@
+#include "analyzer/derive/range_names.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <span>
+
+namespace layertrace::derive {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array kStepWords{"step"sv, "request"sv, "req"sv,    "iteration"sv, "iter"sv,      "token"sv, "batch"sv,
+                                "job"sv,  "frame"sv,   "decode"sv, "infer"sv,     "inference"sv, "pass"sv};
+// A number after one of these, as after a step word, belongs to the call and not to the layer.
+constexpr std::array kCallWords{"id"sv, "seq"sv, "bs"sv, "len"sv, "epoch"sv, "prefill"sv, "run"sv, "call"sv};
+constexpr std::array kPlaceWords{"rank"sv, "gpu"sv, "cuda"sv, "device"sv, "worker"sv, "thread"sv, "stream"sv};
+constexpr std::array kSetUpWords{"load"sv, "loading"sv, "init"sv,  "initialize"sv, "setup"sv,
+                                 "warm"sv, "warmup"sv,  "build"sv, "compile"sv};
+
+bool is_among(std::string_view word, std::span<const std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool is_digit(unsigned char letter) { return std::isdigit(letter) != 0; }
+bool is_letter(unsigned char letter) { return std::isalpha(letter) != 0; }
+bool is_upper(unsigned char letter) { return std::isupper(letter) != 0; }
+
+struct Word {
+  std::string text;  // in lower case
+  std::size_t end;
+};
+
+/// Runs of letters, split where camel case begins a new one.
+std::vector<Word> words_of(std::string_view name) {
+  std::vector<Word> words;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (!is_letter(name[at])) continue;
+    if (at == 0 || !is_letter(name[at - 1]) || (is_upper(name[at]) && !is_upper(name[at - 1]))) words.emplace_back();
+    words.back().text += static_cast<char>(std::tolower(static_cast<unsigned char>(name[at])));
+    words.back().end = at + 1;
+  }
+  return words;
+}
+
+bool has_word(std::string_view name, std::span<const std::string_view> wanted) {
+  return std::ranges::any_of(words_of(name), [&](const Word& word) { return is_among(word.text, wanted); });
+}
+
+/// A number, or a long hexadecimal id such as a UUID.
+bool starts_with_id(std::string_view text) {
+  constexpr std::size_t kShortestHex = 8;
+  return !text.empty() &&
+         (is_digit(text[0]) || std::min(text.find_first_not_of("0123456789abcdefABCDEF"), text.size()) >= kShortestHex);
+}
+
+}  // namespace
+
+std::vector<NumberedName> numberings_of(std::string_view name) {
+  constexpr std::size_t kMost = 8;
+  std::vector<NumberedName> readings;
+  for (std::size_t at = 0; at < name.size() && readings.size() < kMost; ++at) {
+    if (!is_digit(name[at])) continue;
+    std::uint64_t number = 0;
+    const auto [after, error] = std::from_chars(name.data() + at, name.data() + name.size(), number);
+    const auto end = static_cast<std::size_t>(after - name.data());
+    const std::vector<Word> before = words_of(name.substr(0, at));
+    if (error == std::errc()) {
+      readings.push_back({std::string(name.substr(0, at)).append("*").append(name.substr(end)), number,
+                          before.empty() ? "" : before.back().text});
+    }
+    at = end;
+  }
+  return readings;
+}
+
+std::string without_call_number(std::string_view name) {
+  for (const Word& word : words_of(name)) {
+    if (!is_among(word.text, kStepWords) && !is_among(word.text, kCallWords)) continue;
+    const std::size_t id = std::min(name.find_first_not_of(" _-#:=.[(", word.end), name.size());
+    if (starts_with_id(name.substr(id))) return std::string(name.substr(0, id)) + "*";
+  }
+  return std::string(name);
+}
+
+bool is_place_word(std::string_view word) { return is_among(word, kPlaceWords); }
+bool names_a_step(std::string_view name) { return has_word(name, kStepWords); }
+bool names_set_up(std::string_view name) { return has_word(name, kSetUpWords); }
+
+}  // namespace layertrace::derive
