@@ -5,15 +5,15 @@ add_folder(preload/runtime USES preload_stack PRIVATE freestanding)
 add_folder(preload/hooks USES preload_runtime PRIVATE freestanding)
 add_folder(preload/cuda USES preload_runtime PRIVATE freestanding nvidia_headers)
 
-add_library(trace SHARED entry.cpp zstd_tracing.cpp)
+add_library(trace SHARED entry.cpp string_functions.cpp zstd_tracing.cpp)
 # Nothing refers to a hook, so their archives are linked whole.
 target_link_libraries(trace PRIVATE freestanding
   -Wl,--whole-archive preload_hooks preload_cuda -Wl,--no-whole-archive)
 # Linked as C with no undefined symbols, so that any use of the C++ runtime fails the build. Bound at load, since
-# lazy binding inside a hook would enter the loader.
+# lazy binding inside a hook would enter the loader, and to our own functions where one hook calls another.
 set_target_properties(trace PROPERTIES LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 target_link_options(trace PRIVATE
-  "LINKER:-z,defs,-z,now,-z,nodelete,-z,separate-code,-z,noexecstack,--gc-sections,--as-needed"
+  "LINKER:-z,defs,-z,now,-z,nodelete,-z,separate-code,-z,noexecstack,--gc-sections,--as-needed,-Bsymbolic-functions"
   "LINKER:--exclude-libs,libzstd.a,--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

@@ -1,9 +1,6 @@
 // The library's constructor, and what runs at exit. Hooks work before the first and after the second.
 
-#include <dlfcn.h>
 #include <pthread.h>
-
-#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
@@ -20,18 +17,13 @@ namespace {
 
 constinit int first_pid = 0;
 
-/// An executable's own malloc comes before any preloaded one, so no hook would see its calls.
+/// The malloc of the executable, or of an earlier preload, comes before ours, so no hook may see its calls.
 void check_for_built_in_allocator() {
-  const void* first_malloc = dlsym(RTLD_DEFAULT, "malloc");
-  const link_map* module = stack::module_at(first_malloc);
-  if (module == nullptr || module == stack::module_at(&first_pid)) return;
-  // A fixed-address executable that only takes malloc's address has a stub for it.
-  const stack::LoadedElf elf(*module);
-  const bool defines_it = std::ranges::any_of(elf.dynamic_symbols(), [&](const Elf64_Sym& symbol) {
-    return symbol.st_shndx != SHN_UNDEF &&
-           elf.bias() + symbol.st_value == reinterpret_cast<std::uintptr_t>(first_malloc);
-  });
-  if (defines_it) runtime::add_notice(schema::NoticeCode::kBuiltInAllocator, module->l_name);
+  const link_map* self = stack::module_at(&first_pid);
+  for (const link_map* module = self->l_prev; module != nullptr; module = module->l_prev) {
+    if (stack::DynamicSymbols(*module).find("malloc") != nullptr)
+      return runtime::add_notice(schema::NoticeCode::kBuiltInAllocator, module->l_name);
+  }
 }
 
 /// Registered before the program's start-up code registers the loader's own handler, so it runs after every

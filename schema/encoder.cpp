@@ -4,6 +4,7 @@
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
+#include <algorithm>
 #include <bit>
 #include <new>
 
@@ -170,6 +171,7 @@ class ChunkEncoder::Builder {
 };
 
 ChunkEncoder::Chunk ChunkEncoder::encode(std::span<const Word> rows) {
+  if (rows.empty() || rows.size() > kMaxWords || sound_words(rows) != rows.size()) return {};
   auto* header = new (output_.data()) ChunkHeader;
   Builder builder(*this, rows);
   const auto payload = builder.build(*header);

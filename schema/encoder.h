@@ -24,8 +24,7 @@ class ChunkEncoder {
   // Leaves the buffers untouched.
   ChunkEncoder() {}  // NOLINT(modernize-use-equals-default)
 
-  /// `rows` must be whole, between 1 and kMaxWords words, and alike in field count within each kind.
-  /// The header is null on failure.
+  /// The header is null on failure, as when the rows are none, too many, or not all sound.
   Chunk encode(std::span<const Word> rows);
 
  private:

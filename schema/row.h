@@ -3,7 +3,7 @@
 // Records as they lie in the spool, and as the decoder gives them back: a header word, the time, the fields, and
 // any text padded to a whole word.
 
-#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstring>
 #include <span>
@@ -71,6 +71,21 @@ class Row {
  private:
   const Word* words_;
 };
+
+/// The length of the longest prefix of whole rows that are in time order, and alike in fields within each kind.
+/// A spool has no checksums, and lies in the memory of a program that may write anywhere.
+inline std::size_t sound_words(std::span<const Word> rows) {
+  std::array<std::uint8_t, 256> widths{};  // each kind's fields, plus one
+  std::size_t at = 0;
+  for (Ticks time = 0; at < rows.size(); at += Row(&rows[at]).size()) {
+    const Row row(&rows[at]);
+    std::uint8_t& width = widths[static_cast<std::size_t>(row.kind())];
+    if (width == 0 && row.kind() != Kind{} && row.field_count() <= kMaxFields) width = row.field_count() + 1;
+    if (width != row.field_count() + 1 || row.size() > rows.size() - at || row.time() < time) break;
+    time = row.time();
+  }
+  return at;
+}
 
 /// Calls `visit` for each row. The rows must be whole.
 template <class Visit>

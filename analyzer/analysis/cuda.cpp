@@ -27,7 +27,10 @@ struct Tally {
 };
 
 struct LaunchShape {
-  auto operator<=>(const LaunchShape&) const = default;
+  bool operator<(const LaunchShape& other) const {
+    return std::tie(name, grid, block, shared_bytes) <
+           std::tie(other.name, other.grid, other.block, other.shared_bytes);
+  }
 
   NameId name;
   std::array<std::uint32_t, 3> grid;

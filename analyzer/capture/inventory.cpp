@@ -75,7 +75,7 @@ class Collector {
     for (const fs::path& entry : entries) {
       if (entry.filename().native().starts_with("._")) continue;  // what macOS adds to a copy
       if (has_suffix(entry, schema::kSymbolsSuffix)) {
-        if (const auto file = open(entry)) add_file(*file, false);
+        if (const auto file = open_if_present(entry)) add_file(*file, false);
       } else if (has_suffix(entry, schema::kStreamSuffix) || has_suffix(entry, schema::kSpoolSuffix)) {
         if (stems.insert(entry.stem()).second) add_stream(entry);
       }
@@ -135,11 +135,7 @@ class Collector {
   }
 
   std::unique_ptr<InputFile> open_if_present(const fs::path& path) {
-    std::error_code error;
-    return fs::exists(path, error) || error ? open(path) : nullptr;
-  }
-
-  std::unique_ptr<InputFile> open(const fs::path& path) {
+    if (std::error_code unknown; !fs::exists(path, unknown) && !unknown) return nullptr;
     try {
       return std::make_unique<InputFile>(path);
     } catch (const Error& error) {

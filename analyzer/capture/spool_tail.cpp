@@ -1,6 +1,5 @@
 #include "analyzer/capture/spool_tail.h"
 
-#include <array>
 #include <utility>
 
 #include "analyzer/capture/chunk_scan.h"
@@ -12,23 +11,6 @@ namespace {
 
 using schema::Row;
 using schema::Word;
-
-/// The length of the longest prefix that the encoder can take. A spool has no checksums.
-std::size_t sound_words(std::span<const Word> rows) {
-  std::array<std::optional<std::size_t>, 256> field_counts;
-  std::size_t at = 0;
-  for (schema::Ticks time = 0; at < rows.size(); at += Row(&rows[at]).size()) {
-    const Row row(&rows[at]);
-    auto& fields = field_counts[static_cast<std::size_t>(row.kind())];
-    if (row.size() > rows.size() - at || row.kind() == schema::Kind{} || row.field_count() > schema::kMaxFields ||
-        fields.value_or(row.field_count()) != row.field_count() || row.time() < time) {
-      break;
-    }
-    fields = row.field_count();
-    time = row.time();
-  }
-  return at;
-}
 
 std::uint64_t records_in(const Stream& stream, std::uint32_t lane) {
   const auto found = stream.lanes.find(lane);
@@ -66,7 +48,7 @@ void SpoolTail::read_block(const InputFile& file, std::uint64_t offset) {
   const bool reused = after.lane != block.header.lane || after.records_before != block.header.records_before ||
                       after.committed_words < block.header.committed_words;
   if (reused) return;  // so its rows are in the stream's file by now
-  block.rows.resize(sound_words(block.rows));
+  block.rows.resize(schema::sound_words(block.rows));
   damaged_ = damaged_ || block.rows.size() != block.header.committed_words;
   if (!block.rows.empty()) blocks_.push_back(std::move(block));
 }
@@ -98,7 +80,7 @@ void SpoolTail::append_to(Stream& stream) const {
     for (const std::uint64_t known = records_in(stream, block.header.lane); before < known && !rows.empty(); ++before) {
       rows = rows.subspan(Row(rows.data()).size());
     }
-    const auto encoded = rows.empty() ? schema::ChunkEncoder::Chunk{} : encoder->encode(rows);
+    const auto encoded = encoder->encode(rows);
     if (encoded.header == nullptr) return;
 
     const auto payload = encoded.bytes.subspan(sizeof(schema::ChunkHeader));

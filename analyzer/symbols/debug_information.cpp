@@ -141,11 +141,12 @@ std::vector<SourceLine> DebugInformation::lines_at(std::uint64_t offset) {
   dwarf_getsrcfiles(unit, &files, nullptr);
   std::vector<Dwarf_Die> chain = inlining_at(*function, offset);
   std::vector<SourceLine> lines;
-  for (auto entry = chain.rbegin(); entry != chain.rend(); ++entry) {
-    lines.push_back({function_name(*entry), place.file, place.line});
+  std::reverse(chain.begin(), chain.end());
+  for (Dwarf_Die& entry : chain) {
+    lines.push_back({function_name(entry), place.file, place.line});
     // An inlined call says where in its caller it stands.
-    place.file = source_path(*unit, dwarf_filesrc(files, number_of(*entry, DW_AT_call_file), nullptr, nullptr));
-    place.line = number_of(*entry, DW_AT_call_line);
+    place.file = source_path(*unit, dwarf_filesrc(files, number_of(entry, DW_AT_call_file), nullptr, nullptr));
+    place.line = number_of(entry, DW_AT_call_line);
   }
   return lines;
 }

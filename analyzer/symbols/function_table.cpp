@@ -24,8 +24,8 @@ FunctionTable::FunctionTable(const ElfFile& file) {
   std::ranges::sort(functions_, {}, [](const Function& function) {
     return std::tuple(function.start, function.is_local, function.name.size(), function.name);
   });
-  const auto repeats = std::ranges::unique(functions_, {}, &Function::start);
-  functions_.erase(repeats.begin(), repeats.end());
+  const auto same_start = [](const Function& left, const Function& right) { return left.start == right.start; };
+  functions_.erase(std::unique(functions_.begin(), functions_.end(), same_start), functions_.end());
 }
 
 std::string_view FunctionTable::name_at(std::uint64_t offset) const {

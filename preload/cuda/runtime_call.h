@@ -63,8 +63,6 @@ class RuntimeCall {
 
 }  // namespace layertrace::cuda
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, parameter lists and statements
-
 /// Hooks `symbol`, which is recorded as `name` and checked against its declaration. The body returns
 /// `call(details, arguments...)`.
 #define CUDA_HOOK_AS(symbol, name, parameters, ...)                                                 \
@@ -81,5 +79,3 @@ class RuntimeCall {
 #define CUDA_STREAM_HOOK(name, suffix, parameters, ...) \
   CUDA_HOOK(name, parameters, __VA_ARGS__)              \
   CUDA_HOOK_AS(name##suffix, name, parameters, __VA_ARGS__)
-
-// NOLINTEND(bugprone-macro-parentheses)

@@ -33,9 +33,8 @@ void record_open(schema::Ticks entry, int directory, const char* path, int flags
   runtime::DescriptorTable& table = recording.session().descriptors;
   sys::Text& scratch = recording.thread().scratch;
 
-  // The kernel has read the path unless it says otherwise, or objected to the flags first.
-  const bool readable = path != nullptr && result != -EFAULT && result != -EINVAL;
-  const std::string_view spelling = readable ? path : "";
+  // A call that failed may not have got as far as reading the path.
+  const std::string_view spelling = descriptor >= 0 && path != nullptr ? path : sys::readable_text(path);
   schema::FileId file{};
   if (descriptor >= 0) {
     file = table.identify(descriptor, spelling, scratch).id;
@@ -46,12 +45,20 @@ void record_open(schema::Ticks entry, int directory, const char* path, int flags
                                           static_cast<std::uint32_t>(flags), result, exit - entry});
 }
 
-void before_closing(unsigned first, unsigned last) {
+void vacate_descriptor(int descriptor) {
   runtime::Session* session = runtime::current_session();
   if (session == nullptr) return;
-  session->descriptors.forget(first, last);
-  session->recorder.stream().file().vacate(first, last);
-  session->recorder.spool().file().vacate(first, last);
+  session->recorder.stream().file().vacate(descriptor);
+  session->recorder.spool().file().vacate(descriptor);
+}
+
+void before_closing(int descriptor) {
+  vacate_descriptor(descriptor);
+  forget_descriptor(descriptor);
+}
+
+void before_sharing_descriptors() {
+  if (runtime::Session* session = runtime::current_session()) session->descriptors.close_accounts();
 }
 
 void forget_descriptor(int descriptor) {

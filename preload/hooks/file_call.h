@@ -6,6 +6,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <cstdarg>
 #include <cstdint>
 
 #include "preload/runtime/recording.h"
@@ -70,8 +71,11 @@ class FileCall {
 /// Call just after an open that began at `entry`. `descriptor` is negative if it failed.
 void record_open(schema::Ticks entry, int directory, const char* path, int flags, int descriptor);
 
-/// Call before descriptors are closed or replaced.
-void before_closing(unsigned first, unsigned last);
+/// Moves the shim's own file off a descriptor that the program takes to be its own.
+void vacate_descriptor(int descriptor);
+
+/// Call before a descriptor is closed or replaced.
+void before_closing(int descriptor);
 
 /// Call when something that is not recorded has made a descriptor, in case its number was last closed unseen.
 void forget_descriptor(int descriptor);
@@ -79,4 +83,17 @@ void forget_descriptor(int descriptor);
 /// Call when a descriptor's position moves other than through the stdio stream that it may have.
 void close_stream_account(int descriptor);
 
+/// Call before making a child, which can move the position of every descriptor that it inherits.
+void before_sharing_descriptors();
+
 }  // namespace layertrace::hooks
+
+// A variable argument list cannot be forwarded, so a printf form goes to the one that takes a va_list.
+#define PRINT_VARIADIC(name, list_form, parameters, ...)      \
+  HOOK(int, name, parameters) {                               \
+    va_list values;                                           \
+    va_start(values, format);                                 \
+    const int result = hook_##list_form(__VA_ARGS__, values); \
+    va_end(values);                                           \
+    return result;                                            \
+  }

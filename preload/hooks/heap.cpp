@@ -63,6 +63,11 @@ HOOK(void*, malloc, (std::size_t size)) {
   return allocate(HOOK_FRAME, HeapFunction::kMalloc, size, [&] { return REAL(malloc)(size); });
 }
 
+const link_map* replacement_allocator() {
+  const link_map* module = stack::module_at(next_malloc.address());
+  return module == runtime::c_library() ? nullptr : module;
+}
+
 HOOK(void*, calloc, (std::size_t count, std::size_t size)) {
   if (thread_flags.resolving) [[unlikely]] {
     return arena::allocate(product(count, size));

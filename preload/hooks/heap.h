@@ -10,6 +10,9 @@ namespace layertrace::hooks {
 
 inline schema::Word word(const void* pointer) { return reinterpret_cast<schema::Word>(pointer); }
 
+/// The library that supplies malloc, or null if that is libc.
+const link_map* replacement_allocator();
+
 /// Call after the real function: another thread may have freed this address while it ran.
 [[gnu::always_inline]] inline void record_allocation(const void* hook_frame, const void* block, std::size_t size,
                                                      schema::HeapFunction function) {

@@ -11,6 +11,14 @@ namespace {
 using runtime::InsideAllocator;
 using runtime::Recording;
 
+/// An allocator's mappings are the heap, which is recorded block by block. Its operator new runs with no guard.
+[[gnu::always_inline]] inline bool is_allocators(const void* hook_frame) {
+  if (InsideAllocator::active()) return true;
+  const link_map* allocator = replacement_allocator();
+  return allocator != nullptr &&
+         allocator == stack::module_at(reinterpret_cast<const void*>(stack::Cursor::caller_of(hook_frame).address));
+}
+
 /// Fills in the result of a call that has just returned, and records it.
 void record_map(Recording& recording, const void* hook_frame, schema::Ticks entry, schema::Ticks exit, void* address,
                 schema::Map map) {
@@ -25,7 +33,7 @@ using MapFunction = void* (*)(void*, std::size_t, int, int, int, off_t);
 
 [[gnu::always_inline]] inline void* map(const void* hook_frame, MapFunction real, void* hint, std::size_t length,
                                         int protection, int flags, int descriptor, off_t offset) {
-  if (InsideAllocator::active()) return real(hint, length, protection, flags, descriptor, offset);
+  if (is_allocators(hook_frame)) return real(hint, length, protection, flags, descriptor, offset);
   const schema::Ticks entry = runtime::entry_time();
   void* address = real(hint, length, protection, flags, descriptor, offset);
   const schema::Ticks exit = sys::Clock::now();
@@ -51,7 +59,7 @@ HOOK(void*, mmap64, (void* hint, std::size_t length, int protection, int flags, 
 }
 
 HOOK(int, munmap, (void* address, std::size_t length)) {
-  if (InsideAllocator::active()) return REAL(munmap)(address, length);
+  if (is_allocators(HOOK_FRAME)) return REAL(munmap)(address, length);
   const schema::Ticks entry = runtime::entry_time();
   const int result = REAL(munmap)(address, length);
   if (Recording recording; recording) {
@@ -62,7 +70,7 @@ HOOK(int, munmap, (void* address, std::size_t length)) {
 
 // The last parameter is optional. It travels in a register, so forwarding it is right whether or not it was given.
 HOOK(void*, mremap, (void* old, std::size_t old_length, std::size_t length, int flags, void* target)) {
-  if (InsideAllocator::active()) return REAL(mremap)(old, old_length, length, flags, target);
+  if (is_allocators(HOOK_FRAME)) return REAL(mremap)(old, old_length, length, flags, target);
   const schema::Ticks entry = runtime::entry_time();
   void* address = REAL(mremap)(old, old_length, length, flags, target);
   const schema::Ticks exit = sys::Clock::now();

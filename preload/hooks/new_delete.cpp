@@ -8,7 +8,6 @@
 namespace layertrace::hooks {
 namespace {
 
-NEXT_SYMBOL(c_allocator, "malloc");
 NEXT_SYMBOL(plain_new, "_Znwm");
 
 /// Whether one library supplies both the operators and malloc. Operators from elsewhere get their memory from malloc,
@@ -17,7 +16,8 @@ bool allocator_has_operators() {
   enum Answer { kUnknown, kNo, kYes };
   static constinit std::atomic<Answer> answer = kUnknown;
   if (answer.load(std::memory_order_relaxed) == kUnknown) [[unlikely]] {
-    answer = stack::module_at(next_plain_new.address()) == stack::module_at(next_c_allocator.address()) ? kYes : kNo;
+    const link_map* allocator = replacement_allocator();
+    answer = allocator != nullptr && allocator == stack::module_at(next_plain_new.address()) ? kYes : kNo;
   }
   return answer.load(std::memory_order_relaxed) == kYes;
 }

@@ -32,13 +32,32 @@ int duplicate(int descriptor, Real real) {
 
 template <class Real>
 int duplicate_onto(int descriptor, int target, Real real) {
-  if (target != descriptor) before_closing(target, target);
+  if (target != descriptor) before_closing(target);
   return duplicate(descriptor, real);
 }
 
 int control(int (*real)(int, int, long), int descriptor, int command, long argument) {
+  // bash asks whether a descriptor is open, and if so puts it back after `exec N>file`.
+  vacate_descriptor(descriptor);
   if (command != F_DUPFD && command != F_DUPFD_CLOEXEC) return real(descriptor, command, argument);
   return duplicate(descriptor, [&] { return real(descriptor, command, argument); });
+}
+
+/// A daemon that then gives up its privileges could not open ours again.
+template <class Close>
+int close_around_ours(unsigned first, unsigned last, Close close) {
+  runtime::Session* session = runtime::current_session();
+  if (session == nullptr) return close(first, last);
+  session->descriptors.forget(first, last);
+  const auto [low, high] =
+      std::minmax({session->recorder.stream().file().descriptor(), session->recorder.spool().file().descriptor()});
+  for (const int ours : {low, high}) {
+    const auto number = static_cast<unsigned>(ours);
+    if (ours < 0 || number < first || number > last) continue;
+    if (number > first && close(first, number - 1) != 0) return -1;
+    first = number + 1;
+  }
+  return first > last ? 0 : close(first, last);
 }
 
 int made(int descriptor) {
@@ -72,7 +91,7 @@ OPEN(creat64, AT_FDCWD, O_CREAT | O_WRONLY | O_TRUNC, (const char* path, mode_t 
 HOOK(int, close, (int descriptor)) {
   // Daemons close thousands of descriptors that were never open, so an unknown one is not looked up.
   const Operand operand(descriptor, Operand::IfUnknown::kLeave);
-  before_closing(descriptor, descriptor);
+  before_closing(descriptor);
   const FileCall call(FileOperation::kClose, operand);
   const int result = REAL(close)(descriptor);
   call.finish(outcome(result));
@@ -80,13 +99,19 @@ HOOK(int, close, (int descriptor)) {
 }
 
 HOOK(int, close_range, (unsigned first, unsigned last, int flags)) {
-  if ((flags & CLOSE_RANGE_CLOEXEC) == 0) before_closing(first, last);
-  return REAL(close_range)(first, last, flags);
+  if ((flags & CLOSE_RANGE_CLOEXEC) != 0 || first > last) return REAL(close_range)(first, last, flags);
+  return close_around_ours(first, last, [&](unsigned from, unsigned to) { return REAL(close_range)(from, to, flags); });
 }
 
 HOOK(void, closefrom, (int first)) {
-  before_closing(std::max(first, 0), ~0U);
-  REAL(closefrom)(first);
+  close_around_ours(std::max(first, 0), ~0U, [](unsigned from, unsigned to) {
+    if (to == ~0U) {
+      REAL(closefrom)(static_cast<int>(from));
+    } else if (sys::call(SYS_close_range, from, to, 0) != 0) {
+      for (; from <= to; ++from) sys::call(SYS_close, from);
+    }
+    return 0;
+  });
 }
 
 HOOK(int, closedir, (DIR * directory)) {
@@ -113,8 +138,8 @@ HOOK(int, fcntl64, (int descriptor, int command, long argument)) {
   return control(REAL(fcntl64), descriptor, command, argument);
 }
 
-// These are not recorded. libuv and Go close descriptors by raw system calls, and without these hooks a socket's bytes
-// would go to the file that last had its number.
+// These are not recorded. Go and some Rust libraries close descriptors by system calls of their own, and without these
+// hooks a socket's bytes would go to the file that last had its number.
 HOOK(int, socket, (int domain, int type, int protocol)) { return made(REAL(socket)(domain, type, protocol)); }
 HOOK(int, accept, (int listener, sockaddr* peer, socklen_t* size)) { return made(REAL(accept)(listener, peer, size)); }
 HOOK(int, accept4, (int listener, sockaddr* peer, socklen_t* size, int flags)) {

@@ -1,12 +1,13 @@
 // fork, exec, spawn and exit.
 
 #include <alloca.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdarg>
 
+#include "preload/hooks/file_call.h"
+#include "preload/hooks/stream_account.h"
 #include "preload/runtime/ending.h"
 #include "preload/runtime/hook.h"
 #include "preload/runtime/recording.h"
@@ -16,14 +17,9 @@ namespace {
 
 using Arguments = char* const*;
 
-/// The kernel has not yet seen the path, so it may be a bad pointer.
-std::string_view checked(const char* path) {
-  return sys::is_readable(reinterpret_cast<std::uintptr_t>(path) & ~std::uintptr_t{7}) ? path : "";
-}
-
 template <class Real>
 int execute(const char* path, Real real) {
-  runtime::before_exec(checked(path));
+  runtime::before_exec(sys::readable_text(path));
   const int result = real();
   runtime::after_failed_exec(errno);
   return result;
@@ -51,10 +47,22 @@ void record_child(pid_t pid, std::string_view path) {
   }
 }
 
+/// The child needs no help to start a stream of its own: it finds the fork page wiped.
+pid_t fork_with(pid_t (*real)()) {
+  before_sharing_descriptors();
+  runtime::Session* session = runtime::fork_page.session;
+  const pid_t child = real();
+  if (child > 0) record_child(child, {});
+  // Forked by a signal handler, it will return into a hook that is writing to its parent's spool.
+  if (child == 0 && session != nullptr && runtime::thread_flags.recording_at != 0) session->recorder.disown();
+  return child;
+}
+
 template <class Real>
 int spawn(pid_t* result, const char* path, Real real) {
   pid_t own_result = 0;
   pid_t* pid = result != nullptr ? result : &own_result;
+  before_sharing_descriptors();
   const int error = real(pid);
   if (error == 0) record_child(*pid, path);
   return error;
@@ -62,12 +70,39 @@ int spawn(pid_t* result, const char* path, Real real) {
 
 }  // namespace
 
-// The child needs no hook: it finds the fork page wiped, and starts a stream of its own.
-HOOK(pid_t, fork, ()) {
-  const pid_t child = REAL(fork)();
-  if (child > 0) record_child(child, {});
-  return child;
+HOOK(pid_t, fork, ()) { return fork_with(REAL(fork)); }
+HOOK(pid_t, _Fork, ()) { return fork_with(REAL(_Fork)); }
+
+HOOK(int, system, (const char* command)) {
+  before_sharing_descriptors();
+  return REAL(system)(command);
 }
+
+HOOK(FILE*, popen, (const char* command, const char* mode)) {
+  before_sharing_descriptors();
+  FILE* stream = REAL(popen)(command, mode);
+  forget_descriptor(descriptor_of(stream));
+  return stream;
+}
+
+// The parent leaves by an _exit inside libc, which no hook sees.
+HOOK(int, daemon, (int keep_directory, int keep_streams)) {
+  runtime::end_at_exit(0);
+  return REAL(daemon)(keep_directory, keep_streams);
+}
+
+// After one of these a forked child may be unable to create its stream, so it does that first.
+#define CONFINING(name, parameters, arguments) \
+  HOOK(int, name, parameters) {                \
+    runtime::current_session();                \
+    return REAL(name) arguments;               \
+  }
+
+CONFINING(chroot, (const char* path), (path))
+CONFINING(setuid, (uid_t user), (user))
+CONFINING(seteuid, (uid_t user), (user))
+CONFINING(setreuid, (uid_t real, uid_t effective), (real, effective))
+CONFINING(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
 
 #define EXEC(name, parameters, arguments)                       \
   HOOK(int, name, parameters) {                                 \
@@ -117,48 +152,5 @@ SPAWN(posix_spawnp)
 
 EXIT(_exit)
 EXIT(_Exit)
-
-// A vfork child returns through its parent's stack, so no frame of ours may surround the call. These hooks are
-// assembly that asks a function where to go, and jumps there with the caller's registers and return address intact.
-NEXT_SYMBOL(vfork, "vfork");
-NEXT_SYMBOL(clone, "clone");
-
-extern "C" [[gnu::used]] void* layertrace_before_vfork() {
-  runtime::park_thread(false);
-  return next_vfork.address();
-}
-
-extern "C" [[gnu::used]] void* layertrace_before_clone(void* /*function*/, void* /*stack*/, int flags) {
-  if ((flags & (CLONE_VM | CLONE_SETTLS)) == CLONE_VM) runtime::park_thread((flags & CLONE_VFORK) == 0);
-  return next_clone.address();
-}
-
-asm(R"(
-  .macro jumping_hook name
-  .globl \name
-  .type \name, @function
-\name:
-  .cfi_startproc
-  endbr64
-  .irp saved, rax, rdi, rsi, rdx, rcx, r8, r9
-  push %\saved
-  .cfi_adjust_cfa_offset 8
-  .endr
-  call layertrace_before_\name
-  mov %rax, %r11
-  .irp saved, r9, r8, rcx, rdx, rsi, rdi, rax
-  pop %\saved
-  .cfi_adjust_cfa_offset -8
-  .endr
-  jmp *%r11
-  .cfi_endproc
-  .size \name, . - \name
-  .endm
-
-  .pushsection .text
-  jumping_hook vfork
-  jumping_hook clone
-  .popsection
-)");
 
 }  // namespace layertrace::hooks

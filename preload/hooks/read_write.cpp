@@ -124,6 +124,19 @@ VECTOR_AT(pwritev64, kWrite)
 VECTOR_WITH_FLAGS(pwritev2, kWrite)
 VECTOR_WITH_FLAGS(pwritev64v2, kWrite)
 
+HOOK(int, vdprintf, (int fd, const char* format, va_list values)) {
+  return static_cast<int>(
+      transfer(FileOperation::kWrite, fd, {}, kAtPosition, [&] { return REAL(vdprintf)(fd, format, values); }));
+}
+
+HOOK(int, __vdprintf_chk, (int fd, int check, const char* format, va_list values)) {
+  return static_cast<int>(transfer(FileOperation::kWrite, fd, {}, kAtPosition,
+                                   [&] { return REAL(__vdprintf_chk)(fd, check, format, values); }));
+}
+
+PRINT_VARIADIC(dprintf, vdprintf, (int fd, const char* format, ...), fd, format)
+PRINT_VARIADIC(__dprintf_chk, __vdprintf_chk, (int fd, int check, const char* format, ...), fd, check, format)
+
 #define SEND_FILE(name)                                                                                       \
   HOOK(ssize_t, name, (int target, int source, off_t* at, size_t size)) {                                     \
     return copy({source, at}, {target, nullptr}, size, [&] { return REAL(name)(target, source, at, size); }); \

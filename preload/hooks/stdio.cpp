@@ -172,16 +172,6 @@ PRINT(vprintf, stdout, (const char* format, va_list values), (format, values))
 PRINT(__vfprintf_chk, file, (FILE * file, int check, const char* format, va_list values), (file, check, format, values))
 PRINT(__vprintf_chk, stdout, (int check, const char* format, va_list values), (check, format, values))
 
-// A variable argument list cannot be forwarded, so these go to the form that takes a va_list.
-#define PRINT_VARIADIC(name, list_form, parameters, ...)      \
-  HOOK(int, name, parameters) {                               \
-    va_list values;                                           \
-    va_start(values, format);                                 \
-    const int result = hook_##list_form(__VA_ARGS__, values); \
-    va_end(values);                                           \
-    return result;                                            \
-  }
-
 PRINT_VARIADIC(fprintf, vfprintf, (FILE * file, const char* format, ...), file, format)
 PRINT_VARIADIC(printf, vprintf, (const char* format, ...), format)
 PRINT_VARIADIC(__fprintf_chk, __vfprintf_chk, (FILE * file, int check, const char* format, ...), file, check, format)

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "preload/sys/memory.h"
 #include "preload/sys/warning.h"
 
 namespace layertrace::record {
@@ -66,6 +67,13 @@ void Recorder::write_through(bool on) {
     write_through_requests_ += on ? 1 : -1;
   }
   flush();
+}
+
+void Recorder::disown() {
+  failed_ = true;
+  spool_.disown();
+  for (Lane* lane = lanes_; lane != nullptr; lane = lane->next)
+    sys::replace_with_private_memory(lane->block, kBlockBytes);
 }
 
 void Recorder::schedule_flush(const sys::SignalsBlocked& blocked) {

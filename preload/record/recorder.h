@@ -46,6 +46,9 @@ class Recorder {
   /// While on, each record is written as it is made, so that the process can end at any moment without its spool.
   void write_through(bool on);
 
+  /// In a forked child: makes every write harmless, those already under way included.
+  void disown();
+
   void count_loss(schema::LossCounter counter) { spool_.losses(counter).fetch_add(1, std::memory_order_relaxed); }
 
   bool failed() const { return failed_; }

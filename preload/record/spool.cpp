@@ -42,6 +42,10 @@ void Spool::remove() {
   if (header_ != &header_in_memory_) file_.remove();
 }
 
+void Spool::disown() {
+  if (header_ != &header_in_memory_) sys::replace_with_private_memory(header_, sys::kPageBytes);
+}
+
 void Spool::remove_predecessor(const Stream& stream) {
   stream.name(file_.path(), schema::kSpoolSuffix, 1);
   schema::SpoolHeader header{};

@@ -28,6 +28,7 @@ class Spool {
   void set_redundant(bool redundant) { std::atomic_ref(header_->redundant).store(redundant ? 1 : 0); }
 
   void remove();
+  void disown();
 
   sys::PrivateFile& file() { return file_; }
 

@@ -49,7 +49,7 @@ int Stream::append(const sys::SignalsBlocked& blocked, std::uint32_t lane, std::
   WorkspaceSlot& slot = lock_workspace(blocked, lane);
   schema::ChunkEncoder::Chunk chunk;
   slot.workspace->stack.run([&] { chunk = slot.workspace->encoder.encode(rows); });
-  int error = ENOMEM;
+  int error = EBADMSG;
   if (chunk.header != nullptr) {
     chunk.header->lane = lane;
     chunk.header->records_before = records_before;

@@ -79,6 +79,12 @@ schema::FileId DescriptorTable::intern(schema::File file) {
   return file.id;
 }
 
+void DescriptorTable::close_accounts() {
+  for (unsigned descriptor = 0; descriptor <= highest_known_ && descriptor < entries_.size(); ++descriptor) {
+    entries_[descriptor].account.stream.store(nullptr, std::memory_order_relaxed);
+  }
+}
+
 void DescriptorTable::forget(unsigned first, unsigned last) {
   last = std::min<unsigned>(last, highest_known_);
   for (unsigned descriptor = first; descriptor <= last && descriptor < entries_.size(); ++descriptor) {

@@ -47,6 +47,8 @@ class DescriptorTable {
 
   void forget(unsigned first, unsigned last);
 
+  void close_accounts();
+
   /// Null for a descriptor beyond the table.
   StreamAccount* account(int descriptor) { return holds(descriptor) ? &entries_[descriptor].account : nullptr; }
 

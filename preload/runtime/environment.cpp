@@ -17,22 +17,27 @@ char** find_entry(std::string_view name) {
   return entry;
 }
 
-/// Gives the environment a new array, so that the one on the initial stack still leads to the auxiliary vector.
+/// Gives the environment a new array. A program may look for the auxiliary vector after the end of either this one or
+/// the one on the initial stack, so that one is left alone and this one is followed by a copy.
 void put(std::string_view name, std::initializer_list<std::string_view> value) {
+  constexpr std::size_t kAuxiliaryBytes = 1024;
   if (!environment_ready()) return;
-  std::size_t count = 0;
-  while (environ[count] != nullptr) ++count;
+  const std::size_t place = find_entry(name) - environ;
+  std::size_t old_count = place;
+  while (environ[old_count] != nullptr) ++old_count;
+  const std::size_t count = std::max(old_count, place + 1);
   std::size_t text_bytes = name.size() + 2;
   for (const std::string_view part : value) text_bytes += part.size();
-  auto* entries = static_cast<char**>(sys::map_memory((count + 2) * sizeof(char*) + text_bytes));
+  auto* entries = static_cast<char**>(sys::map_memory((count + 1) * sizeof(char*) + kAuxiliaryBytes + text_bytes));
   if (entries == nullptr) return;
 
-  char* text = reinterpret_cast<char*>(entries + count + 2);
-  char* out = std::ranges::copy(name, text).out;
+  char* auxiliary = reinterpret_cast<char*>(entries + count + 1);
+  sys::read_file("/proc/self/auxv", auxiliary, kAuxiliaryBytes);
+  std::copy_n(environ, old_count, entries);
+  char* out = entries[place] = auxiliary + kAuxiliaryBytes;
+  out = std::ranges::copy(name, out).out;
   *out++ = '=';
   for (const std::string_view part : value) out = std::ranges::copy(part, out).out;
-  std::copy_n(environ, count, entries);
-  entries[find_entry(name) - environ] = text;
   environ = entries;
 }
 

@@ -1,6 +1,7 @@
 #include "preload/runtime/hook.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <span>
 
 #include "preload/runtime/thread_flags.h"
+#include "preload/stack/dynamic_symbols.h"
 #include "preload/stack/loaded_elf.h"
 #include "preload/sys/memory.h"
 #include "preload/sys/syscall.h"
@@ -38,35 +40,46 @@ class Resolving {
 
 /// Hides our export of a name. The loader skips a symbol whose value is zero, so a program's probe for the name fails
 /// as it should, and a C++ extension of a C program binds the operator new that it would have bound without us.
-void withdraw(std::string_view name) {
-  const link_map* self = stack::module_at(first_symbol);
-  if (self == nullptr) return;
-  const stack::LoadedElf elf(*self);
-  for (const Elf64_Sym& symbol : elf.dynamic_symbols()) {
-    if (elf.name_of(symbol) != name) continue;
-    // The table lies in a segment of its own, which is neither writable nor executable.
-    const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(&symbol.st_value) / sys::kPageBytes * sys::kPageBytes;
-    if (sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ | PROT_WRITE) != 0) return;
-    const_cast<Elf64_Sym&>(symbol).st_value = 0;
-    sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ);
+void withdraw(const link_map& self, std::string_view name) {
+  const Elf64_Sym* symbol = stack::DynamicSymbols(self).find(name);
+  if (symbol == nullptr) return;
+  // The table lies in a segment of its own, which is neither writable nor executable.
+  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(&symbol->st_value) / sys::kPageBytes * sys::kPageBytes;
+  if (sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ | PROT_WRITE) != 0) return;
+  const_cast<Elf64_Sym*>(symbol)->st_value = 0;
+  sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ);
+}
+
+bool is_defined_after(const link_map& self, std::string_view name) {
+  for (const link_map* module = self.l_next; module != nullptr; module = module->l_next) {
+    if (stack::DynamicSymbols(*module).find(name) != nullptr) return true;
   }
+  return false;
 }
 
 }  // namespace
 
 void NextSymbol::resolve_all() {
   static constinit std::atomic<bool> started = false;
-  if (started || started.exchange(true)) return;
+  if (started.load() || started.exchange(true)) return;
   const Resolving resolving;
+  const link_map* self = stack::module_at(first_symbol);
+  const stack::DynamicSymbols libc(*c_library());
   for (NextSymbol& symbol : std::span(first_symbol, end_of_symbols)) {
-    symbol.address_ = symbol.look_up();
-    if (symbol.address_ == nullptr) withdraw(symbol.name_);
+    // A dlsym that fails allocates its message, perhaps from an allocator that is ahead of us and has called us
+    // under its lock. So it is asked only for what is there.
+    if (libc.find(symbol.name_) != nullptr || is_defined_after(*self, symbol.name_)) {
+      symbol.address_ = symbol.look_up();
+    } else {
+      withdraw(*self, symbol.name_);
+    }
   }
-  clear_loader_error();
 }
 
+const link_map* c_library() { return stack::module_at(gnu_get_libc_version()); }
+
 // A lookup that succeeds does this, and unlike dlerror it allocates nothing.
-void clear_loader_error() { dlsym(RTLD_NEXT, "malloc"); }
+void clear_loader_error() { static_cast<void>(dlsym(RTLD_NEXT, "malloc")); }
 
 void* NextSymbol::resolve() {
   resolve_all();

@@ -6,6 +6,8 @@
 // The C++ name differs from the symbol's, so a hook is free of libc's declarations and macros: their attributes
 // would let the compiler drop null checks, and their noexcept would stop thread cancellation.
 
+#include <link.h>
+
 #include <atomic>
 
 namespace layertrace::runtime {
@@ -39,12 +41,13 @@ class alignas(32) NextSymbol {
   std::atomic<void*> address_ = nullptr;
 };
 
+const link_map* c_library();
+
 /// Keeps the program's dlerror from reporting a lookup of ours that failed.
 void clear_loader_error();
 
 }  // namespace layertrace::runtime
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and parameter lists
 #define LAYERTRACE_EXPORT extern "C" [[gnu::visibility("default")]]
 
 #define NEXT_SYMBOL(name, ...)                                                                                    \
@@ -64,4 +67,3 @@ void clear_loader_error();
 
 /// Where a stack begins. Use it in the hook's own body.
 #define HOOK_FRAME __builtin_frame_address(0)
-// NOLINTEND(bugprone-macro-parentheses)

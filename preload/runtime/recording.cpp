@@ -54,10 +54,11 @@ void note_spawn(std::string_view path) {
 }
 
 bool Recording::guard_is_stale(std::uintptr_t sp) {
-  if (sp < thread_flags.recording_at) return false;
-  stack_t signal_stack{};  // it may lie above the ordinary one
+  if (const auto is_held = stack::is_inside_own_frame(thread_flags.recording_at)) return !*is_held;
+  // The stack cannot be walked, so go by addresses alone. A signal stack may lie above the ordinary one.
+  stack_t signal_stack{};
   sys::call(SYS_sigaltstack, nullptr, &signal_stack);
-  return (signal_stack.ss_flags & SS_ONSTACK) == 0;
+  return sp >= thread_flags.recording_at && (signal_stack.ss_flags & SS_ONSTACK) == 0;
 }
 
 void Recording::count_refusal() const {

@@ -86,7 +86,8 @@ void define_process(Session& session) {
 
 /// Returns zero or an error.
 int start(const sys::SignalsBlocked& blocked, Session& session) {
-  if (const int error = make_directory(); error != 0) return error;
+  // For a forked child it exists already, unless the child is in a chroot, where nothing should be made.
+  if (const int error = last_session == nullptr ? make_directory() : 0; error != 0) return error;
   sys::call(SYS_uname, &system_names);
   std::ranges::replace(system_names.nodename, '/', '_');
   session.pid = sys::process_id();
@@ -111,6 +112,7 @@ Session* ensure_session() {
     last_session->recorder.spool().file().abandon();
   } else if (wanted()) {
     sys::call(SYS_madvise, &fork_page, sizeof fork_page, MADV_WIPEONFORK);
+    sys::remember_standard_error();
     sys::Clock::choose();
     choose_directory();
   } else {

@@ -20,15 +20,18 @@ bool covers(const Elf64_Sym& symbol, std::uint64_t offset) {
 
 }  // namespace
 
-std::string_view ExportIndex::name_at(const LoadedElf& elf, std::uint64_t offset) {
-  if (lookups_ == 0) symbols_ = elf.dynamic_symbols();
+std::string_view ExportIndex::name_at(const link_map& map, std::uint64_t offset) {
+  if (lookups_ == 0) {
+    table_ = DynamicSymbols(map);
+    symbols_ = table_.all();
+  }
   if (++lookups_ == kScansBeforeSorting) build();
 
   // Of several names for one function, the shortest is the public one: fopen, not _IO_fopen.
   std::string_view best;
   const auto consider = [&](const Elf64_Sym& symbol) {
     if (!covers(symbol, offset)) return false;
-    const std::string_view name = elf.name_of(symbol);
+    const std::string_view name = table_.name_of(symbol);
     if (best.empty() || name.size() < best.size() || (name.size() == best.size() && name < best)) best = name;
     return true;
   };

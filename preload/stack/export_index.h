@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "preload/stack/loaded_elf.h"
+#include "preload/stack/dynamic_symbols.h"
 
 namespace layertrace::stack {
 
@@ -12,7 +12,7 @@ namespace layertrace::stack {
 class ExportIndex {
  public:
   /// Empty if none covers it: the nearest one before would be a believable but wrong name.
-  std::string_view name_at(const LoadedElf& elf, std::uint64_t offset);
+  std::string_view name_at(const link_map& map, std::uint64_t offset);
 
   void release();
 
@@ -20,6 +20,7 @@ class ExportIndex {
   void build();
 
   unsigned lookups_ = 0;
+  DynamicSymbols table_;
   std::span<const Elf64_Sym> symbols_;
   std::span<std::uint32_t> by_address_;
 };

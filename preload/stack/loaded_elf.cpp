@@ -43,7 +43,7 @@ const link_map* module_at(const void* address) {
   return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
 }
 
-LoadedElf::LoadedElf(const link_map& map) : bias_(map.l_addr), dynamic_(map.l_ld), segments_(find_segments(map)) {}
+LoadedElf::LoadedElf(const link_map& map) : bias_(map.l_addr), segments_(find_segments(map)) {}
 
 std::span<const std::uint8_t> LoadedElf::build_id() const {
   for (const Elf64_Phdr& segment : segments_) {
@@ -62,42 +62,6 @@ std::span<const std::uint8_t> LoadedElf::build_id() const {
     }
   }
   return {};
-}
-
-template <class T>
-const T* LoadedElf::table(Elf64_Sxword tag) const {
-  for (const Elf64_Dyn* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    // The loader relocates these entries only where the section is writable.
-    const std::uintptr_t address = entry->d_un.d_ptr;
-    if (entry->d_tag == tag) return reinterpret_cast<const T*>(address < bias_ ? address + bias_ : address);
-  }
-  return nullptr;
-}
-
-/// ELF does not store the count: it follows from the hash table.
-std::size_t LoadedElf::count_dynamic_symbols() const {
-  const auto* gnu = table<std::uint32_t>(DT_GNU_HASH);
-  if (gnu == nullptr) {
-    const auto* classic = table<std::uint32_t>(DT_HASH);
-    return classic == nullptr ? 0 : classic[1];
-  }
-  const std::uint32_t first_hashed = gnu[1];
-  const std::span buckets(gnu + 4 + std::size_t{gnu[2]} * 2, gnu[0]);
-  std::uint32_t last = buckets.empty() ? 0 : std::ranges::max(buckets);
-  if (last == 0 || last < first_hashed) return 0;
-  const std::uint32_t* chains = buckets.data() + buckets.size();
-  while ((chains[last - first_hashed] & 1U) == 0) ++last;
-  return last + 1;
-}
-
-std::span<const Elf64_Sym> LoadedElf::dynamic_symbols() const {
-  const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
-  return {symbols, symbols == nullptr ? 0 : count_dynamic_symbols()};
-}
-
-std::string_view LoadedElf::name_of(const Elf64_Sym& symbol) const {
-  const char* names = table<char>(DT_STRTAB);
-  return names == nullptr ? std::string_view() : names + symbol.st_name;
 }
 
 }  // namespace layertrace::stack

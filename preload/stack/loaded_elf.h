@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 namespace layertrace::stack {
 
@@ -21,16 +20,8 @@ class LoadedElf {
   /// Empty if there is none.
   std::span<const std::uint8_t> build_id() const;
 
-  std::span<const Elf64_Sym> dynamic_symbols() const;
-  std::string_view name_of(const Elf64_Sym& symbol) const;
-
  private:
-  template <class T>
-  const T* table(Elf64_Sxword tag) const;
-  std::size_t count_dynamic_symbols() const;
-
   std::uintptr_t bias_ = 0;
-  const Elf64_Dyn* dynamic_ = nullptr;
   std::span<const Elf64_Phdr> segments_;
 };
 

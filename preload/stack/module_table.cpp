@@ -48,7 +48,7 @@ schema::LocationId ModuleTable::locate(Writer& writer, const link_map& map, std:
 
   const schema::LocationId id{++last_location_};
   const std::uint64_t offset = address - module->elf.bias();
-  writer.define(schema::Location{id, module->id, offset, writer.intern(module->exports.name_at(module->elf, offset))});
+  writer.define(schema::Location{id, module->id, offset, writer.intern(module->exports.name_at(map, offset))});
   return id;
 }
 

@@ -7,6 +7,7 @@
 
 #include "preload/record/dictionary.h"
 #include "preload/stack/export_index.h"
+#include "preload/stack/loaded_elf.h"
 #include "preload/sys/memory.h"
 #include "schema/fingerprint.h"
 

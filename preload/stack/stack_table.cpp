@@ -69,6 +69,26 @@ schema::FrameId StackTable::define_frames(const WalkMemory& memory, std::size_t 
   return schema::FrameId{frame};
 }
 
+std::optional<bool> is_inside_own_frame(std::uintptr_t address) {
+  const link_map* own = module_at(&own_elf_header);
+  Cursor cursor = Cursor::caller_of(__builtin_frame_address(0));
+  ReadableStack readable;
+  readable.enter(cursor.sp);
+  bool left_current_hook = false;
+  dl_find_object found;
+  for (std::size_t steps = 0;
+       steps < WalkMemory::kMaxDepth && _dl_find_object(reinterpret_cast<void*>(cursor.address), &found) == 0;
+       ++steps) {
+    const std::uintptr_t bottom = cursor.sp;
+    const UnwindRule rule = find_unwind_rule(found.dlfo_eh_frame, cursor.address);
+    if (!cursor.step(rule, readable)) break;
+    left_current_hook = left_current_hook || found.dlfo_link_map != own;
+    if (rule.kind != UnwindRule::kSignal && bottom <= address && address < cursor.sp)
+      return left_current_hook && found.dlfo_link_map == own;
+  }
+  return {};
+}
+
 void StackTable::define_loaded_modules() {
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t /*size*/, void* self) {

@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
+#include <optional>
 
 #include "preload/record/dictionary.h"
 #include "preload/stack/cursor.h"
@@ -54,5 +54,9 @@ class StackTable {
   schema::Word last_frame_ = 0;
   ModuleTable modules_;
 };
+
+/// Whether a frame of this library, other than those of the current hook, holds the stack address. None if the stack
+/// cannot be walked that far. It is slow, but touches nothing shared, so a signal handler may ask at any moment.
+std::optional<bool> is_inside_own_frame(std::uintptr_t address);
 
 }  // namespace layertrace::stack

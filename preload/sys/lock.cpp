@@ -9,6 +9,8 @@
 namespace layertrace::sys {
 
 SignalsBlocked::SignalsBlocked() {
+  // If the stack is about to overflow, let it do so now, while the program's handler can still run.
+  asm volatile("cmpb $0, -2048(%%rsp)" : : : "cc");
   const std::uint64_t all = ~std::uint64_t{0};
   call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous_, sizeof all);
 }

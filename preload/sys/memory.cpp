@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <climits>
 
 #include "preload/sys/syscall.h"
 
@@ -19,6 +20,10 @@ void* map_memory(std::size_t bytes) {
 
 void unmap_memory(void* memory, std::size_t bytes) { call(SYS_munmap, memory, bytes); }
 
+void replace_with_private_memory(void* memory, std::size_t bytes) {
+  call(SYS_mmap, memory, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
 void discard_memory(void* memory, std::size_t bytes) {
   if (call(SYS_madvise, memory, bytes, MADV_DONTNEED) == 0) return;
   // Locked memory cannot be discarded. Other threads may be reading it.
@@ -30,6 +35,17 @@ void discard_memory(void* memory, std::size_t bytes) {
 bool is_readable(std::uintptr_t address) {
   // The kernel copies the signal set in before it rejects the invalid `how`, so this call changes nothing.
   return address != 0 && call(SYS_rt_sigprocmask, -1, address, nullptr, sizeof(std::uint64_t)) == -EINVAL;
+}
+
+std::string_view readable_text(const char* text) {
+  const auto start = reinterpret_cast<std::uintptr_t>(text);
+  std::size_t size = 0;
+  for (; size < PATH_MAX; ++size) {
+    const bool is_new_page = size == 0 || (start + size) % kPageBytes == 0;
+    if (is_new_page && !is_readable((start + size) / kPageBytes * kPageBytes)) return {};
+    if (*reinterpret_cast<const char*>(start + size) == '\0') break;
+  }
+  return {text, size};
 }
 
 }  // namespace layertrace::sys

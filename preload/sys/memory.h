@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <new>
 #include <span>
+#include <string_view>
 #include <utility>
 
 namespace layertrace::sys {
@@ -16,11 +17,16 @@ constexpr std::size_t kPageBytes = 4096;
 void* map_memory(std::size_t bytes);
 void unmap_memory(void* memory, std::size_t bytes);
 
+void replace_with_private_memory(void* memory, std::size_t bytes);
+
 /// Returns the pages to the kernel. They stay mapped, and read as zeros.
 void discard_memory(void* memory, std::size_t bytes);
 
 /// Asks the kernel whether the eight bytes at `address` can be read.
 bool is_readable(std::uintptr_t address);
+
+/// The string at a pointer that may be bad, or empty if it is. At most a path's length.
+std::string_view readable_text(const char* text);
 
 /// Makes an object that lasts as long as the process. Members without an initializer are zero. Null on failure.
 template <class T, class... Arguments>

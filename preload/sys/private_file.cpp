@@ -14,6 +14,9 @@ namespace {
 
 constexpr int kOpenFlags = O_RDWR | O_CLOEXEC | O_NOFOLLOW;
 
+// A higher descriptor would enlarge the kernel's table, which every fork copies.
+constexpr std::uint64_t kCeiling = 1024;
+
 std::uint64_t soft_limit(int resource) {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
   call(SYS_prlimit64, 0, resource, nullptr, &limit);
@@ -22,8 +25,6 @@ std::uint64_t soft_limit(int resource) {
 
 /// Moves a descriptor to a free number just under `limit`, or else to any from there up. Returns it, or minus an error.
 long move_high(long descriptor, std::uint64_t limit) {
-  // A higher number would enlarge the kernel's table, which every fork copies.
-  constexpr std::uint64_t kCeiling = 1024;
   constexpr long kLowest = 3;
   long number = static_cast<long>(std::min({limit, kCeiling, soft_limit(RLIMIT_NOFILE)})) - 1;
   for (int tries = 0; tries < 8 && number > kLowest && call(SYS_fcntl, number, F_GETFD) >= 0; ++tries) --number;
@@ -41,7 +42,7 @@ int PrivateFile::create() {
   call(SYS_fstat, descriptor, &status);
   device_ = status.st_dev;
   inode_ = status.st_ino;
-  descriptor = move_high(descriptor, kClosed);
+  descriptor = move_high(descriptor, kCeiling);
   descriptor_ = static_cast<int>(std::max(descriptor, -1L));
   return 0;
 }
@@ -92,7 +93,7 @@ int PrivateFile::ready_for(std::uint64_t end) {
   if (is_ours(descriptor_)) return 0;
   descriptor_ = -1;
   long descriptor = call(SYS_openat, AT_FDCWD, path_.c_str(), kOpenFlags);
-  if (descriptor >= 0) descriptor = move_high(descriptor, kClosed);
+  if (descriptor >= 0) descriptor = move_high(descriptor, kCeiling);
   if (descriptor < 0) return static_cast<int>(-descriptor);
   if (!is_ours(descriptor)) {
     call(SYS_close, descriptor);

@@ -31,11 +31,13 @@ class PrivateFile {
   /// Whether a shared mapping here is safe: not over a network, and with no copy-on-write that could run out of space.
   bool can_map_safely() const;
 
-  /// Lets go of the descriptor if it lies in a range that the program is about to close or replace.
-  void vacate(unsigned first, unsigned last) {
-    const auto descriptor = static_cast<unsigned>(descriptor_.load(std::memory_order_relaxed));
-    if (descriptor != kClosed && descriptor >= first && descriptor <= last) move_below(first);
+  /// Gives up a descriptor, if it has it, for another.
+  void vacate(int descriptor) {
+    if (descriptor >= 0 && descriptor == descriptor_.load(std::memory_order_relaxed)) move_below(descriptor);
   }
+
+  /// Negative if it is closed.
+  int descriptor() const { return is_ours(descriptor_) ? descriptor_.load() : -1; }
 
   /// Closes the descriptor without a lock: for a forked child, or a file that no other thread knows.
   void abandon();
@@ -43,8 +45,6 @@ class PrivateFile {
   void remove() const;
 
  private:
-  static constexpr unsigned kClosed = ~0U;
-
   bool is_ours(long descriptor) const;
   int ready_for(std::uint64_t end);
   void move_below(unsigned limit);

@@ -1,5 +1,6 @@
 #include "preload/sys/warning.h"
 
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "preload/sys/syscall.h"
 
@@ -14,6 +16,14 @@ namespace layertrace::sys {
 namespace {
 
 iovec part(std::string_view text) { return {const_cast<char*>(text.data()), text.size()}; }
+
+std::pair<std::uint64_t, std::uint64_t> identify_standard_error() {
+  struct stat status {};
+  call(SYS_fstat, STDERR_FILENO, &status);
+  return {status.st_dev, status.st_ino};
+}
+
+constinit std::pair<std::uint64_t, std::uint64_t> first_standard_error{};
 
 void take_pending(int signal) {
   const std::uint64_t set = 1ULL << (signal - 1);
@@ -23,8 +33,11 @@ void take_pending(int signal) {
 
 }  // namespace
 
+void remember_standard_error() { first_standard_error = identify_standard_error(); }
+
 void warn(const SignalsBlocked& /*proof*/, std::string_view what, std::string_view path, int error,
           std::string_view advice) {
+  if (identify_standard_error() != first_standard_error) return;
   const char* description = strerrordesc_np(error);  // unlike strerror, it never allocates
   const std::array parts{
       part("layertrace: "), part(what),   part(" "),

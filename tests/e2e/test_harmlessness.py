@@ -1,5 +1,6 @@
 """Ways in which preloaded tracers have broken programs."""
 
+import os
 import re
 import resource
 from pathlib import Path
@@ -18,7 +19,9 @@ def test_the_shim_needs_only_libc_and_exports_only_hooks():
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", SHIM).stdout.decode())
     assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
     imports = symbols(SHIM, "--undefined-only")
-    assert not {name for name in imports if re.match("__tls_get_addr|_Unwind|_Z|ZSTD|pthread_create", name)}
+    assert not {
+        name for name in imports if re.match("__tls_get_addr|_Unwind|_Z|ZSTD|pthread_create|mem[cms]|strlen", name)
+    }
 
     libc = run("cc", "-print-file-name=libc.so.6").stdout.decode().strip()
     exports = symbols(SHIM, "--defined-only")
@@ -60,7 +63,42 @@ def test_every_call_of_a_signal_handler_is_recorded_or_counted_as_lost():
 
 
 def test_recording_goes_on_after_a_handler_jumps_out_of_a_hook():
-    assert trace(PROGRAMS / "signals", "jump").left_by("leave_block_afterwards") == [4242]
+    assert trace(PROGRAMS / "signals", "jump").blocks_from("leave_block_afterwards") == 200
+
+
+def test_a_child_forked_by_a_signal_handler_leaves_its_parents_records_alone():
+    done = run(PROGRAMS / "fork_in_handler", env=preloaded("capture"))
+    assert done.returncode == 0, done.stderr
+    pid, writes = done.stdout.decode().split()
+    report = Report("capture", "--process", pid)
+    assert report.file("/dev/null")["write_calls"] == int(writes)
+    assert "damaged" not in report.codes()
+
+
+def test_old_habits():
+    report = trace_unchanged(PROGRAMS / "old_habits")
+    assert report.file("shared")["write_bytes"] == Path("shared").stat().st_size == 1006
+    assert report.file("printed")["write_bytes"] == 30
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="chroot and setuid need root")
+def test_recording_outlasts_chroot_and_setuid():
+    report = trace(PROGRAMS / "confined")
+    assert report.blocks_from("leave_blocks") == 20000 and report.summary["complete"]
+    assert Path("data").stat().st_size == 0 and not list(Path("jail").iterdir())
+
+
+def test_bash_may_redirect_the_descriptors_that_the_shim_holds():
+    trace("bash", "-c", "exec 1023>a 1022>b; echo one >&1023; echo two >&1022")
+    assert (Path("a").read_text(), Path("b").read_text()) == ("one\n", "two\n")
+
+
+def test_an_allocator_ahead_of_the_shim_can_start():
+    done = run(
+        PROGRAMS / "new_delete", "1", env={"LD_PRELOAD": f"libjemalloc.so {SHIM}", "LAYERTRACE_OUTPUT": "capture"}
+    )
+    assert done.returncode == 0
+    assert "libjemalloc" in Report("capture").row("diagnostics", code="built_in_allocator")["message"]
 
 
 @pytest.mark.parametrize("launcher", [False, True])

@@ -31,6 +31,7 @@ def test_new_and_delete_count_once_under_any_allocator(allocator):
         report = trace(PROGRAMS / "new_delete", str(rounds), *fail, env={"LD_PRELOAD": allocator})
         assert report.left_by("leave_blocks") == [2001, 2003, 2048]
         assert any(allocator[:-3] in row["path"] for row in report["modules"])
+        assert "mimalloc" not in allocator or report.row("memory", space="mapped")["allocations"] == 0
         return report.row("memory", space="host")
 
     few, many = host_after(1), host_after(1001)

@@ -9,15 +9,11 @@
 
 static int log_file;
 static volatile sig_atomic_t writes;
-static volatile sig_atomic_t jumps;
 static sigjmp_buf escape;
 
 static void write_a_byte(int signal) { writes += signal == SIGALRM && write(log_file, "x", 1) == 1; }
 
-static void jump_out(int signal) {
-  ++jumps;
-  siglongjmp(escape, signal);
-}
+static void jump_out(int signal) { siglongjmp(escape, signal); }
 
 static void start_timer(void (*handler)(int), int flags, long microseconds) {
   const struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
@@ -25,7 +21,12 @@ static void start_timer(void (*handler)(int), int flags, long microseconds) {
   CHECK(sigaction(SIGALRM, &action, NULL) == 0 && setitimer(ITIMER_REAL, &timer, NULL) == 0);
 }
 
-OWN_FRAME void leave_block_afterwards(void) { use(malloc(4242)); }
+// From deeper in the stack than any hook that was left.
+OWN_FRAME void leave_block_afterwards(void) {
+  char depth[2000];
+  use(depth);
+  use(malloc(4242));
+}
 
 int main(int count, char** arguments) {
   (void)arguments;
@@ -36,9 +37,15 @@ int main(int count, char** arguments) {
     start_timer(write_a_byte, SA_ONSTACK, 100);
     while (writes < 2000) free(use(malloc(50)));
   } else {
-    if (sigsetjmp(escape, 1) == 0) start_timer(jump_out, 0, 200);
-    while (jumps < 500) close(dup(log_file));
+    for (volatile int round = 0; round < 200; ++round) {
+      if (sigsetjmp(escape, 0) == 0) {
+        start_timer(jump_out, 0, 200);
+        for (;;) fsync(-1);
+      }
+      start_timer(SIG_IGN, 0, 0);
+      sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
+      leave_block_afterwards();
+    }
   }
   start_timer(SIG_IGN, 0, 0);
-  leave_block_afterwards();
 }

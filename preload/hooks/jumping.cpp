@@ -1,0 +1,62 @@
+// Hooks for functions that may return twice, or on another stack, so that no frame of ours may surround them. Each is
+// assembly that asks a function where to go, and jumps there with the caller's registers and return address intact.
+
+#include <sched.h>
+
+#include "preload/hooks/file_call.h"
+#include "preload/runtime/hook.h"
+
+namespace layertrace::hooks {
+
+NEXT_SYMBOL(vfork, "vfork");
+NEXT_SYMBOL(clone, "clone");
+NEXT_SYMBOL(syscall, "syscall");
+
+extern "C" [[gnu::used]] void* layertrace_before_vfork() {
+  before_sharing_descriptors();
+  runtime::park_thread(false);
+  return next_vfork.address();
+}
+
+extern "C" [[gnu::used]] void* layertrace_before_clone(void* /*function*/, void* /*stack*/, int flags) {
+  before_sharing_descriptors();
+  if ((flags & (CLONE_VM | CLONE_SETTLS)) == CLONE_VM) runtime::park_thread((flags & CLONE_VFORK) == 0);
+  return next_clone.address();
+}
+
+// libuv closes its descriptors this way.
+extern "C" [[gnu::used]] void* layertrace_before_syscall(long number, int descriptor) {
+  if (number == SYS_close) before_closing(descriptor);
+  return next_syscall.address();
+}
+
+asm(R"(
+  .macro jumping_hook name
+  .globl \name
+  .type \name, @function
+\name:
+  .cfi_startproc
+  endbr64
+  .irp saved, rax, rdi, rsi, rdx, rcx, r8, r9
+  push %\saved
+  .cfi_adjust_cfa_offset 8
+  .endr
+  call layertrace_before_\name
+  mov %rax, %r11
+  .irp saved, r9, r8, rcx, rdx, rsi, rdi, rax
+  pop %\saved
+  .cfi_adjust_cfa_offset -8
+  .endr
+  jmp *%r11
+  .cfi_endproc
+  .size \name, . - \name
+  .endm
+
+  .pushsection .text
+  jumping_hook vfork
+  jumping_hook clone
+  jumping_hook syscall
+  .popsection
+)");
+
+}  // namespace layertrace::hooks

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <elf.h>
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace layertrace::stack {
+
+/// A loaded module's table of imports and exports. Unlike dlsym, it never locks or allocates.
+class DynamicSymbols {
+ public:
+  DynamicSymbols() = default;
+  explicit DynamicSymbols(const link_map& map);
+
+  std::span<const Elf64_Sym> all() const;
+  std::string_view name_of(const Elf64_Sym& symbol) const { return names_ + symbol.st_name; }
+
+  /// Null unless the module defines the name.
+  const Elf64_Sym* find(std::string_view name) const;
+
+ private:
+  // The GNU hash table is four numbers, a Bloom filter, the buckets, and a chain entry for each hashed symbol.
+  std::uint32_t first_hashed() const { return gnu_hash_[1]; }
+  std::span<const std::uint32_t> buckets() const {
+    return {gnu_hash_ + 4 + std::size_t{gnu_hash_[2]} * 2, gnu_hash_[0]};
+  }
+  bool ends_chain(std::uint32_t index) const {
+    return (*(buckets().data() + buckets().size() + (index - first_hashed())) & 1U) != 0;
+  }
+
+  const Elf64_Sym* symbols_ = nullptr;
+  const char* names_ = nullptr;
+  const std::uint32_t* gnu_hash_ = nullptr;
+  const std::uint32_t* classic_hash_ = nullptr;
+};
+
+}  // namespace layertrace::stack
