@@ -45,7 +45,7 @@ struct Cursor {
   }
 
   /// Moves to the caller. False if it cannot be found.
-  bool step(UnwindRule rule, ReadableStack& stack) {
+  [[gnu::always_inline]] bool step(UnwindRule rule, ReadableStack& stack) {
     const std::uintptr_t offset = std::uintptr_t{rule.offset_words} * kWord;
     std::uintptr_t cfa = (rule.kind == UnwindRule::kFromSp ? sp : fp) + offset;
     if (rule.kind != UnwindRule::kFromSp && rule.kind != UnwindRule::kFromFp) [[unlikely]] {

@@ -13,31 +13,32 @@ namespace layertrace::stack {
 using Writer = record::Dictionary::Writer;
 
 schema::FrameId StackTable::capture(const void* hook_frame, WalkMemory& memory) {
-  const std::size_t depth = walk(Cursor::caller_of(hook_frame), memory);
-  if (depth == 0) return {};
-  std::uint64_t hash = 0;
-  for (std::size_t index = depth; index-- > 0;) memory.hashes[index] = hash = sys::mix(hash, memory.locations[index]);
-  const std::uint64_t known = frames_.find(hash);
-  return known != 0 ? schema::FrameId{known} : define_frames(memory, depth);
+  const Walk found = walk(Cursor::caller_of(hook_frame), memory);
+  const std::uint64_t known = stacks_.find(found.hash);
+  return known != 0 ? schema::FrameId{known} : define_frames(found, memory);
 }
 
-std::size_t StackTable::walk(Cursor cursor, WalkMemory& memory) {
+// The hash is taken on the way, where it is free: each step waits on loads, and the hash does not hold those up.
+StackTable::Walk StackTable::walk(Cursor cursor, WalkMemory& memory) {
+  Walk found{0, sys::mix(0, 0)};
+  const auto add = [&](std::uint32_t location) {
+    memory.locations[found.depth++] = location;
+    found.hash = sys::mix(found.hash, location);
+  };
   memory.readable.enter(cursor.sp);
-  std::size_t depth = 0;
   // Counts steps rather than kept frames, so that a corrupt stack cannot loop through the frames that are left out.
   for (std::size_t steps = 1; steps < WalkMemory::kMaxDepth; ++steps) {
     const std::uint64_t known = sites_.find(cursor.address);
     const Site site = known != 0 ? std::bit_cast<Site>(known) : learn_site(cursor.address);
     if (site.location == Site::kUnknownCode) break;
-    if (site.location != Site::kOurOwn) memory.locations[depth++] = site.location;
-    if (site.rule.kind == UnwindRule::kOutermost) return depth;
+    if (site.location != Site::kOurOwn) add(site.location);
     if (cursor.step(site.rule, memory.readable)) continue;
     // The loader's entry point, which calls constructors, has no unwind table to say that it is the outermost.
-    if (initial_stack - cursor.sp <= 16) return depth;
+    if (site.rule.kind == UnwindRule::kOutermost || initial_stack - cursor.sp <= 16) return found;
     break;
   }
-  memory.locations[depth++] = Site::kUnknownCode;
-  return depth;
+  add(Site::kUnknownCode);
+  return found;
 }
 
 StackTable::Site StackTable::learn_site(std::uintptr_t address) {
@@ -55,17 +56,21 @@ StackTable::Site StackTable::learn_site(std::uintptr_t address) {
   return site;
 }
 
-schema::FrameId StackTable::define_frames(const WalkMemory& memory, std::size_t depth) {
+schema::FrameId StackTable::define_frames(Walk found, const WalkMemory& memory) {
   Writer writer(dictionary_);
+  // The hash of each frame together with its callers names a node of the tree.
+  std::uint64_t hash = 0;
+  for (std::size_t index = found.depth; index-- > 0;) hashes_[index] = hash = sys::mix(hash, memory.locations[index]);
   std::size_t unknown = 0;
   std::uint64_t frame = 0;
-  while (unknown < depth && (frame = frames_.find(memory.hashes[unknown])) == 0) ++unknown;
+  while (unknown < found.depth && (frame = frames_.find(hashes_[unknown])) == 0) ++unknown;
   while (unknown-- > 0) {
     const schema::FrameId caller{frame};
     frame = ++last_frame_;
     writer.define(schema::Frame{schema::FrameId{frame}, caller, schema::LocationId{memory.locations[unknown]}});
-    frames_.store(memory.hashes[unknown], frame);
+    frames_.store(hashes_[unknown], frame);
   }
+  if (frame != 0) stacks_.store(found.hash, frame);
   return schema::FrameId{frame};
 }
 

@@ -16,7 +16,6 @@ struct WalkMemory {
 
   ReadableStack readable;
   std::array<std::uint32_t, kMaxDepth> locations;  // innermost first
-  std::array<std::uint64_t, kMaxDepth> hashes;     // of each frame together with its callers
 };
 
 /// Turns the current stack into an id. For a stack seen before that takes one lookup for each frame and one for the
@@ -44,13 +43,20 @@ class StackTable {
     UnwindRule rule;
   };
 
-  std::size_t walk(Cursor cursor, WalkMemory& memory);
+  struct Walk {
+    std::size_t depth;
+    std::uint64_t hash;
+  };
+
+  Walk walk(Cursor cursor, WalkMemory& memory);
   Site learn_site(std::uintptr_t address);
-  schema::FrameId define_frames(const WalkMemory& memory, std::size_t depth);
+  schema::FrameId define_frames(Walk found, const WalkMemory& memory);
 
   record::Dictionary& dictionary_;
   sys::WordMap sites_{20};   // by address
-  sys::WordMap frames_{20};  // by hash
+  sys::WordMap stacks_{20};  // by the hash of a walk
+  sys::WordMap frames_{20};  // by the hash of a frame and its callers
+  std::array<std::uint64_t, WalkMemory::kMaxDepth> hashes_;
   schema::Word last_frame_ = 0;
   ModuleTable modules_;
 };

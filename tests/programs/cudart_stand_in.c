@@ -2,7 +2,7 @@
 #include <cuda_runtime_api.h>
 #include <stdint.h>
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,misc-unused-parameters,bugprone-reserved-identifier)
+// NOLINTBEGIN(misc-unused-parameters)
 static cudaError_t allocate(void** result, size_t size) {
   static uintptr_t next = 1ULL << 40;
   if (size > 1ULL << 36) return cudaErrorMemoryAllocation;
@@ -29,4 +29,4 @@ cudaError_t cudaLaunchKernel_ptsz(const void* kernel, dim3 grid, dim3 block, voi
   return block.x > 1024 ? cudaErrorInvalidConfiguration : cudaSuccess;
 }
 void __cudaRegisterFunction(void) {}
-// NOLINTEND(readability-inconsistent-declaration-parameter-name,misc-unused-parameters,bugprone-reserved-identifier)
+// NOLINTEND(misc-unused-parameters)
