@@ -19,6 +19,9 @@ struct Context {
   const Catalog& catalog;
   const derive::RangeTree& ranges;
   Window window;
+
+  /// One stack for all that are the same in the source. It may read symbols, so ask only after aggregating.
+  std::function<StackId(StackId)> merge_stack;
 };
 
 struct Output {

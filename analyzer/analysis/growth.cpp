@@ -71,6 +71,14 @@ void LiveSeries::halve() {
   std::erase_if(history_, [&](const Past& past) { return std::exchange(previous, past.before) == past.before; });
 }
 
+void LiveSeries::add(const LiveSeries& other) {
+  std::vector<Past> sum;
+  std::ranges::set_union(history_, other.history_, std::back_inserter(sum), {}, &Past::before, &Past::before);
+  for (Past& past : sum) past.amount = at(past.before - 1) + other.at(past.before - 1);
+  history_ = std::move(sum);
+  live_ = live_ + other.live_;
+}
+
 const Amount& LiveSeries::at(std::size_t checkpoint) const {
   const auto past = std::ranges::upper_bound(history_, checkpoint, {}, &Past::before);
   return past == history_.end() ? live_ : past->amount;

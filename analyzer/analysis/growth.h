@@ -11,6 +11,7 @@
 namespace layertrace::analysis {
 
 struct Amount {
+  Amount operator+(const Amount& other) const { return {bytes + other.bytes, blocks + other.blocks}; }
   std::uint64_t bytes = 0;
   std::int64_t blocks = 0;
 };
@@ -63,6 +64,8 @@ class LiveSeries {
 
   /// Keeps the odd checkpoints, as Checkpoints does.
   void halve();
+
+  void add(const LiveSeries& other);
 
   const Amount& live() const { return live_; }
   const Amount& at(std::size_t checkpoint) const;

@@ -29,6 +29,7 @@ struct Totals {
 };
 
 using Row = std::pair<Key, Totals>;
+using SeriesMap = HashMap<std::pair<Space, StackId>, LiveSeries>;
 
 class LeakAnalysis final : public Analysis {
  public:
@@ -86,21 +87,30 @@ class LeakAnalysis final : public Analysis {
     checkpoints_.finish(std::min(event.process.end, context_.window.to));
     const std::optional<std::size_t> first = checkpoints_.first_steady();
     bool any_live = false;
-    for (const auto& [place, series] : series_) {
+    for (const auto& [place, series] : merged_series(first.has_value())) {
       const bool growing = first && is_growing(series, *first);
       if (!growing && series.live().blocks == 0) continue;
       any_live = true;
       Totals& totals = totals_[{growing, place.first, place.second}];
       const Amount& sampled = growing ? series.at(checkpoints_.passed() - 1) : series.live();
       const Amount& highest = sampled.bytes > series.live().bytes ? sampled : series.live();
-      totals.amount.bytes += highest.bytes;
-      totals.amount.blocks += highest.blocks;
+      totals.amount = totals.amount + highest;
       totals.live_at_end += series.live().bytes;
       if (growing) add_rates(totals, series, *first);
     }
     judged_ += first ? 1 : 0;
     unjudged_ += !first && any_live ? 1 : 0;
     series_.clear();
+  }
+
+  /// Of the stacks that hold anything at the end, or did at the last checkpoint.
+  SeriesMap merged_series(bool has_checkpoints) const {
+    SeriesMap merged;
+    for (const auto& [place, series] : series_) {
+      const bool was_live = has_checkpoints && series.at(checkpoints_.passed() - 1).blocks != 0;
+      if (was_live || series.live().blocks != 0) merged[{place.first, context_.merge_stack(place.second)}].add(series);
+    }
+    return merged;
   }
 
   /// Without steps, a program that builds its result and then frees it looks the same as one that hoards.
@@ -156,7 +166,7 @@ class LeakAnalysis final : public Analysis {
   Context context_;
   Nanos start_ = 0;
   Checkpoints checkpoints_;
-  HashMap<std::pair<Space, StackId>, LiveSeries> series_;
+  SeriesMap series_;
   std::map<Key, Totals> totals_;
   std::size_t judged_ = 0;
   std::size_t unjudged_ = 0;

@@ -8,7 +8,7 @@
 #include "analyzer/findings/findings.h"
 #include "analyzer/model/error.h"
 #include "analyzer/report/overview.h"
-#include "analyzer/symbols/symbolizer.h"
+#include "analyzer/symbols/stack_merger.h"
 
 namespace layertrace::report {
 namespace {
@@ -85,7 +85,9 @@ Tables build_report(Source& source, symbols::Symbolizer& symbolizer, const Scope
   const Catalog& catalog = source.catalog();
   EventBus bus;
   derive::Facts facts(bus, catalog, scope.window);
-  const auto analyses = analysis::make_analyses({bus, catalog, facts.range_tree(), scope.window});
+  symbols::StackMerger merger(catalog, symbolizer);
+  const auto analyses = analysis::make_analyses(
+      {bus, catalog, facts.range_tree(), scope.window, [&](StackId stack) { return merger.representative(stack); }});
   play(source, processes, scope.window, bus, facts, progress);
 
   Diagnostics diagnostics = source.diagnostics();

@@ -21,6 +21,8 @@ int main(int count, char** arguments) {
   (void)arguments;
   const int annotated = count == 1;
   load_once();
+  // So that each call here is several instructions, as optimisers often make it.
+#pragma GCC unroll 4
   for (int request = 0; request < kRequests; ++request) {
     annotated ? nvtxRangePushA("request") : usleep(10000);
     leak();

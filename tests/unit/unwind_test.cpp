@@ -109,13 +109,14 @@ TEST(Unwind, ThroughLibcAndOnAnotherThread) {
 
 TEST(Unwind, OutOfAHandlerOnItsOwnStack) {
   std::vector<char> memory(1U << 18U);
-  stack_t signal_stack{.ss_sp = memory.data(), .ss_size = memory.size()};
+  const stack_t signal_stack{.ss_sp = memory.data(), .ss_size = memory.size()};
+  stack_t previous{};
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { take_both(); };
   action.sa_flags = SA_ONSTACK;
-  ASSERT_TRUE(sigaltstack(&signal_stack, &signal_stack) == 0 && sigaction(SIGUSR1, &action, nullptr) == 0);
+  ASSERT_TRUE(sigaltstack(&signal_stack, &previous) == 0 && sigaction(SIGUSR1, &action, nullptr) == 0);
   ASSERT_EQ(raise(SIGUSR1), 0);
-  sigaltstack(&signal_stack, nullptr);
+  sigaltstack(&previous, nullptr);
   expect_agreement();
 }
 
