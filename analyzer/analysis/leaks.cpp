@@ -87,8 +87,11 @@ class LeakAnalysis final : public Analysis {
     checkpoints_.finish(std::min(event.process.end, context_.window.to));
     const std::optional<std::size_t> first = checkpoints_.first_steady();
     bool any_live = false;
-    for (const auto& [place, series] : merged_series(first.has_value())) {
-      const bool growing = first && is_growing(series, *first);
+    const SeriesMap merged = merged_series(first.has_value());
+    std::map<Space, std::uint64_t> all_growth;
+    for (const auto& [place, series] : merged) all_growth[place.first] += first ? growth_of(series, *first) : 0;
+    for (const auto& [place, series] : merged) {
+      const bool growing = first && is_growing(series, *first, all_growth[place.first]);
       if (!growing && series.live().blocks == 0) continue;
       any_live = true;
       Totals& totals = totals_[{growing, place.first, place.second}];
@@ -113,16 +116,23 @@ class LeakAnalysis final : public Analysis {
     return merged;
   }
 
-  /// Without steps, a program that builds its result and then frees it looks the same as one that hoards.
-  bool is_growing(const LiveSeries& series, std::size_t first) const {
+  std::uint64_t growth_of(const LiveSeries& series, std::size_t first) const {
+    const std::uint64_t at_last = series.at(checkpoints_.passed() - 1).bytes;
+    return at_last - std::min(at_last, series.at(first).bytes);
+  }
+
+  bool is_growing(const LiveSeries& series, std::size_t first, std::uint64_t all_growth) const {
     const std::size_t last = checkpoints_.passed() - 1;
-    return series.is_growing(first, last) &&
-           (checkpoints_.follow_steps() || series.live().bytes >= series.at(last).bytes / 2);
+    if (!series.is_growing(first, last)) return false;
+    // Without steps the run may be all loading, when thousands of stacks grow a little, or may build a result and
+    // then free it.
+    return checkpoints_.follow_steps() ||
+           (growth_of(series, first) * 50 >= all_growth && series.live().bytes >= series.at(last).bytes / 2);
   }
 
   void add_rates(Totals& totals, const LiveSeries& series, std::size_t first) const {
     const std::size_t last = checkpoints_.passed() - 1;
-    const std::uint64_t growth = series.at(last).bytes - series.at(first).bytes;
+    const std::uint64_t growth = growth_of(series, first);
     totals.steps += checkpoints_.steady_steps();
     totals.growth_in_steps += checkpoints_.follow_steps() ? growth : 0;
     const Nanos duration = std::max<Nanos>(checkpoints_.time_of(last) - checkpoints_.time_of(first), 1);

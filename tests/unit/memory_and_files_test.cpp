@@ -100,6 +100,17 @@ TEST(Leaks, AreFoundWithoutStepsThroughIdleTime) {
   EXPECT_EQ(lines_of(script.table("leaks"), {"kind", "total_bytes", "bytes_per_step"}), Lines{"growing 32000 null"});
 }
 
+TEST(Leaks, AreNotClaimedWithoutStepsWhileEverythingGrows) {
+  Script script;
+  const ModuleId module = script.names().add(Module{.path = "loader"});
+  for (std::uint64_t block = 1; block <= 10000; ++block) {
+    script.pass(100'000);
+    const StackId stack = script.names().add(StackFrame{{}, script.names().add(Location{module, block % 100})});
+    script.add(Allocation{script.now(), Space::kHost, block, 64, stack});
+  }
+  EXPECT_EQ(lines_of(script.table("leaks"), {"kind"}), Lines(100, "retained"));
+}
+
 TEST(Files, TakeBandwidthOverBusyTimeAndOnlyForStorage) {
   Script script;
   for (const auto& [path, type] : {std::pair("weights", FileType::kRegular), {"[pipe]", FileType::kPipe}}) {
