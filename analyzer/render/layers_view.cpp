@@ -65,13 +65,17 @@ void sort_descending(Rows& rows, std::string_view column) {
 }
 
 void show_steps(Page& page, const Tables& tables) {
-  Rows steps = table_named(tables, "steps").all();
-  std::erase_if(steps, [](const Row& step) { return step["partial"].flag(); });
-  if (steps.empty()) return;
-  sort_descending(steps, "duration_ns");
-  page.paragraph(fmt::format("{} ({}): median {}, slowest {}.", counted(static_cast<double>(steps.size()), "step"),
-                             steps.front()["name"].text(), steps[steps.size() / 2].human("duration_ns"),
-                             steps.front().human("duration_ns")));
+  const Rows steps = table_named(tables, "steps").all();
+  std::vector<double> durations;
+  for (const Row& step : steps) {
+    if (!step["partial"].flag()) durations.push_back(step["duration_ns"].number());
+  }
+  if (durations.empty()) return;
+  const auto median = durations.begin() + (std::ssize(durations) - 1) / 2;
+  std::ranges::nth_element(durations, median);
+  page.paragraph(fmt::format("{} ({}): median {}, slowest {}.", counted(static_cast<double>(durations.size()), "step"),
+                             steps.front()["name"].text(), humanize(*median, Unit::kNanos),
+                             humanize(std::ranges::max(durations), Unit::kNanos)));
 }
 
 bool has_layers(Page& page, const Tables& tables) {
