@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/analysis/growth.h"
@@ -26,6 +27,12 @@ struct Totals {
   std::uint64_t growth_in_steps = 0;
   std::uint64_t steps = 0;
   double bytes_per_second = 0;
+};
+
+/// What all of a space's stacks did through the steady state.
+struct Background {
+  std::uint64_t growth = 0;
+  std::set<std::uint64_t> steady_falls;
 };
 
 using Row = std::pair<Key, Totals>;
@@ -88,10 +95,9 @@ class LeakAnalysis final : public Analysis {
     const std::optional<std::size_t> first = checkpoints_.first_steady();
     bool any_live = false;
     const SeriesMap merged = merged_series(first.has_value());
-    std::map<Space, std::uint64_t> all_growth;
-    for (const auto& [place, series] : merged) all_growth[place.first] += first ? growth_of(series, *first) : 0;
+    const std::map<Space, Background> backgrounds = first ? survey(*first) : std::map<Space, Background>();
     for (const auto& [place, series] : merged) {
-      const bool growing = first && is_growing(series, *first, all_growth[place.first]);
+      const bool growing = first && is_growing(series, *first, backgrounds.at(place.first));
       if (!growing && series.live().blocks == 0) continue;
       any_live = true;
       Totals& totals = totals_[{growing, place.first, place.second}];
@@ -121,13 +127,31 @@ class LeakAnalysis final : public Analysis {
     return at_last - std::min(at_last, series.at(first).bytes);
   }
 
-  bool is_growing(const LiveSeries& series, std::size_t first, std::uint64_t all_growth) const {
+  std::map<Space, Background> survey(std::size_t first) const {
+    const std::size_t last = checkpoints_.passed() - 1;
+    std::map<Space, Background> backgrounds;
+    for (const auto& [place, series] : series_) {
+      Background& background = backgrounds[place.first];
+      background.growth += growth_of(series, first);
+      const std::uint64_t midway = series.at((first + last) / 2).bytes;
+      if (series.at(first).bytes > midway && midway > series.at(last).bytes) {
+        background.steady_falls.insert(series.at(first).bytes - series.at(last).bytes);
+      }
+    }
+    return backgrounds;
+  }
+
+  bool is_growing(const LiveSeries& series, std::size_t first, const Background& background) const {
     const std::size_t last = checkpoints_.passed() - 1;
     if (!series.is_growing(first, last)) return false;
+    // A pool that is filled from one place and refreshed from another grows in one stack as it shrinks in the other.
+    const std::uint64_t growth = growth_of(series, first);
+    const auto fall = background.steady_falls.lower_bound(growth - growth / 10);
+    if (fall != background.steady_falls.end() && *fall <= growth + growth / 10) return false;
     // Without steps the run may be all loading, when thousands of stacks grow a little, or may build a result and
     // then free it.
     return checkpoints_.follow_steps() ||
-           (growth_of(series, first) * 50 >= all_growth && series.live().bytes >= series.at(last).bytes / 2);
+           (growth * 50 >= background.growth && series.live().bytes >= series.at(last).bytes / 2);
   }
 
   void add_rates(Totals& totals, const LiveSeries& series, std::size_t first) const {

@@ -11,6 +11,7 @@ namespace layertrace::derive {
 void OverlapFinder::watch(EventBus& bus) {
   open_.clear();
   threads_by_id_.clear();
+  crossed_.clear();
   bus.on(this, &OverlapFinder::on_begin);
   bus.on(this, &OverlapFinder::on_end);
   bus.on<EventsLost>([this](const EventsLost& event) { open_.erase(event.thread); });
@@ -33,15 +34,20 @@ void OverlapFinder::mark(const Open& range) {
 void OverlapFinder::on_begin(const RangeBegin& event) {
   std::vector<Open>& open = open_[event.thread];
   if (overlaps(event) || open.size() == RangeTracker::kMaxDepth) return;
-  const Open range{event.id, event.domain, event.id == 0 ? nullptr : sort_of(event)};
+  const Open range{event.id, event.domain, event.name, event.id == 0 ? nullptr : sort_of(event)};
   if (event.id != 0) {
-    if (std::ranges::find(open, range.overlaps, &Open::overlaps) != open.end()) mark(range);
+    const auto is_same = [&](const Open& other) {
+      return other.overlaps == range.overlaps &&
+             without_call_number(catalog_[other.name]) == without_call_number(catalog_[range.name]);
+    };
+    if (std::ranges::any_of(open, is_same)) mark(range);
     threads_by_id_[event.id] = event.thread;
   }
   open.push_back(range);
 }
 
 void OverlapFinder::on_end(const RangeEnd& event) {
+  if (const auto crossed = crossed_.find(event.id); crossed != crossed_.end()) mark(crossed->second);
   const auto owner = threads_by_id_.find(event.id);
   if (event.id != 0 && owner == threads_by_id_.end()) return;
   std::vector<Open>& open = open_[event.id == 0 ? event.thread : owner->second];
@@ -52,7 +58,10 @@ void OverlapFinder::on_end(const RangeEnd& event) {
   });
   if (found == open.rend()) return;
   // It crosses every range that began inside it and is still open.
-  if (found != open.rbegin()) std::for_each(open.rbegin(), found + 1, [this](const Open& range) { mark(range); });
+  std::for_each(open.rbegin(), found, [&](const Open& inner) {
+    mark(inner.id == 0 ? *found : inner);
+    if (inner.id != 0) crossed_[inner.id] = *found;
+  });
   open.erase(std::prev(found.base()));
 }
 

@@ -28,6 +28,7 @@ class OverlapFinder {
   struct Open {
     std::uint64_t id;
     NameId domain;
+    NameId name;
     bool* overlaps;  // null for a push
   };
 
@@ -42,6 +43,7 @@ class OverlapFinder {
   std::size_t found_ = 0;
   std::unordered_map<ThreadId, std::vector<Open>> open_;
   HashMap<std::uint64_t, ThreadId> threads_by_id_;
+  HashMap<std::uint64_t, Open> crossed_;  // by a range that outlived it, and has yet to prove that it ends
 };
 
 }  // namespace layertrace::derive

@@ -44,15 +44,11 @@ std::vector<Word> words_of(std::string_view name) {
   return words;
 }
 
-bool has_word(std::string_view name, std::span<const std::string_view> wanted) {
-  return std::ranges::any_of(words_of(name), [&](const Word& word) { return is_among(word.text, wanted); });
-}
-
-/// A number, or a long hexadecimal id such as a UUID.
-bool starts_with_id(std::string_view text) {
+/// Of the long hexadecimal id, such as a UUID, or else the number, that begins the text.
+std::size_t id_length(std::string_view text) {
   constexpr std::size_t kShortestHex = 8;
-  return !text.empty() &&
-         (is_digit(text[0]) || std::min(text.find_first_not_of("0123456789abcdefABCDEF"), text.size()) >= kShortestHex);
+  const auto run_of = [&](std::string_view letters) { return std::min(text.find_first_not_of(letters), text.size()); };
+  return run_of(run_of("0123456789abcdefABCDEF") >= kShortestHex ? "0123456789abcdefABCDEF-" : "0123456789");
 }
 
 }  // namespace
@@ -76,16 +72,28 @@ std::vector<NumberedName> numberings_of(std::string_view name) {
 }
 
 std::string without_call_number(std::string_view name) {
+  std::string label;
+  std::size_t copied = 0;
   for (const Word& word : words_of(name)) {
-    if (!is_among(word.text, kStepWords) && !is_among(word.text, kCallWords)) continue;
+    if (word.end <= copied || (!is_among(word.text, kStepWords) && !is_among(word.text, kCallWords))) continue;
     const std::size_t id = std::min(name.find_first_not_of(" _-#:=.[(", word.end), name.size());
-    if (starts_with_id(name.substr(id))) return std::string(name.substr(0, id)) + "*";
+    const std::size_t length = id_length(name.substr(id));
+    if (length == 0) continue;
+    label.append(name.substr(copied, id - copied)).append("*");
+    copied = id + length;
+    // What follows a colon or a comma describes the call, and varies with it.
+    if (name.substr(copied).starts_with(':') || name.substr(copied).starts_with(',')) return label;
   }
-  return std::string(name);
+  return label.append(name.substr(copied));
 }
 
 bool is_place_word(std::string_view word) { return is_among(word, kPlaceWords); }
-bool names_a_step(std::string_view name) { return has_word(name, kStepWords); }
-bool names_set_up(std::string_view name) { return has_word(name, kSetUpWords); }
+bool names_a_step(std::string_view name) {
+  const std::vector<Word> words = words_of(name);
+  return !words.empty() && is_among(words.back().text, kStepWords);
+}
+bool names_set_up(std::string_view name) {
+  return std::ranges::any_of(words_of(name), [](const Word& word) { return is_among(word.text, kSetUpWords); });
+}
 
 }  // namespace layertrace::derive

@@ -25,7 +25,7 @@ std::string without_call_number(std::string_view name);
 /// Whether a number after this word tells places apart, as in "rank 0", rather than layers.
 bool is_place_word(std::string_view word);
 
-/// Whether the name has a word for a unit of work, such as "request".
+/// Whether the name ends in a word for a unit of work, such as "request".
 bool names_a_step(std::string_view name);
 
 /// Whether it has a word for preparation, such as "load" or "warmup".

@@ -36,7 +36,7 @@ void StepFinder::choose(const std::vector<Layer>& siblings, Candidate& best) con
       continue;
     }
     const Candidate candidate{&layer, {layer.holds_blocks(), names_a_step(layer.name), calls.total}};
-    const bool is_plausible = layer.holds_blocks() || names_a_step(layer.name) || calls.total * 2 > at_this_level;
+    const bool is_plausible = layer.holds_blocks() || calls.total * (names_a_step(layer.name) ? 10 : 2) > at_this_level;
     if (is_plausible && candidate.merit > best.merit) best = candidate;
   }
 }

@@ -22,6 +22,8 @@ struct Outlier {
 
   /// Either its typical call is slow, or so many are that no few interruptions could explain it.
   bool is_clear() const {
+    constexpr double kNoiseNs = 1000;  // recording one range can cost a fair part of this
+    if (measure(block) - measure(peer) < kNoiseNs) return false;
     if (measure == median) return median(block) >= median(peer) * (block["calls"].number() >= 5 ? 1.25 : 2.0);
     return mean(block) >= mean(peer) * 2 && excess() >= block["max_ns"].number() * 4;
   }

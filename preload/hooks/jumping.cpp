@@ -25,8 +25,11 @@ extern "C" [[gnu::used]] void* layertrace_before_clone(void* /*function*/, void*
 }
 
 // libuv closes its descriptors this way.
-extern "C" [[gnu::used]] void* layertrace_before_syscall(long number, int descriptor) {
-  if (number == SYS_close) before_closing(descriptor);
+extern "C" [[gnu::used]] void* layertrace_before_syscall(long number, int first, int second) {
+  if (number == SYS_close) before_closing(first);
+  if ((number == SYS_dup2 || number == SYS_dup3) && first != second) before_closing(second);
+  if (runtime::Session* session = number == SYS_close_range ? runtime::current_session() : nullptr)
+    session->descriptors.forget(first, second);
   return next_syscall.address();
 }
 

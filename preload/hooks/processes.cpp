@@ -48,7 +48,8 @@ void record_child(pid_t pid, std::string_view path) {
 }
 
 /// The child needs no help to start a stream of its own: it finds the fork page wiped.
-pid_t fork_with(pid_t (*real)()) {
+template <class Real>
+pid_t fork_with(Real real) {
   before_sharing_descriptors();
   runtime::Session* session = runtime::fork_page.session;
   const pid_t child = real();
@@ -72,6 +73,10 @@ int spawn(pid_t* result, const char* path, Real real) {
 
 HOOK(pid_t, fork, ()) { return fork_with(REAL(fork)); }
 HOOK(pid_t, _Fork, ()) { return fork_with(REAL(_Fork)); }
+
+HOOK(pid_t, forkpty, (int* master, char* name, const void* settings, const void* size)) {
+  return fork_with([&] { return REAL(forkpty)(master, name, settings, size); });
+}
 
 HOOK(int, system, (const char* command)) {
   before_sharing_descriptors();

@@ -38,6 +38,8 @@ void put(std::string_view name, std::initializer_list<std::string_view> value) {
   out = std::ranges::copy(name, out).out;
   *out++ = '=';
   for (const std::string_view part : value) out = std::ranges::copy(part, out).out;
+  // Programs that set their own title take the last variable for the end of the strings on the initial stack.
+  if (place == count - 1 && place > 0) std::swap(entries[place], entries[place - 1]);
   environ = entries;
 }
 

@@ -6,8 +6,14 @@
 namespace layertrace::runtime {
 namespace {
 
+// A signal handler may make a call between the hook on vfork and the system call itself, so finding ourselves in the
+// parent once does not prove that the child has come and gone.
+constexpr int kCallsWhileParked = 64;
+constexpr int kParkedForGood = -1;
+
 bool is_parked() { return thread_flags.parked != nullptr && thread_flags.session == fork_page.session; }
 
+/// `parked` stays set, so that a handler which unparks meanwhile leaves its interrupted caller a thread.
 Thread* unpark() {
   Session& session = *thread_flags.session;
   if (sys::process_id() != session.pid) return nullptr;
@@ -16,7 +22,9 @@ Thread* unpark() {
     record::Dictionary::Writer writer(session.dictionary);
     writer.define(schema::Spawn{static_cast<schema::Word>(child), writer.intern(thread->scratch.view())});
   }
-  if (!thread_flags.stays_parked) thread_flags.thread = std::exchange(thread_flags.parked, nullptr);
+  const int left = thread_flags.parked_calls_left;
+  if (left > 0) thread_flags.parked_calls_left = left - 1;
+  if (left == 0) thread_flags.thread = thread;
   return thread;
 }
 
@@ -34,21 +42,23 @@ Thread* attach_thread() {
   thread_flags.thread = session == nullptr ? nullptr : session->threads.attach();
   thread_flags.session = session;
   thread_flags.parked = nullptr;
-  thread_flags.stays_parked = thread_flags.attaching = false;
+  thread_flags.parked_calls_left = 0;
+  thread_flags.attaching = false;
   return thread_flags.thread;
 }
 
 void park_thread(bool alongside) {
   Thread* thread = current_thread();
   if (thread == nullptr) return;
-  thread_flags.stays_parked = thread_flags.stays_parked || alongside;
   const sys::SignalsBlocked blocked;
+  if (thread_flags.parked_calls_left != kParkedForGood)
+    thread_flags.parked_calls_left = alongside ? kParkedForGood : kCallsWhileParked;
   thread_flags.parked = thread;
   thread_flags.thread = nullptr;
 }
 
 void note_spawn(std::string_view path) {
-  if (!is_parked() || thread_flags.stays_parked) return;
+  if (!is_parked() || thread_flags.parked_calls_left == kParkedForGood) return;
   thread_flags.parked->scratch.clear() << path;
   thread_flags.parked->spawned_pid = path.empty() ? 0 : sys::process_id();
 }

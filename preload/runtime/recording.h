@@ -27,7 +27,7 @@ inline schema::Ticks entry_time() {
   return sys::Clock::now();
 }
 
-/// Call before making a child that shares this thread's memory. Until a hook finds itself in this process again,
+/// Call before making a child that shares this thread's memory. For some calls after it,
 /// hooks check the pid and record nothing for the child. `alongside` is for a child that does not suspend its parent.
 void park_thread(bool alongside);
 

@@ -20,7 +20,7 @@ struct ThreadFlags {
   void* last_local_symbol;
   bool attaching;
   bool resolving;
-  bool stays_parked;  // a child shares this memory and runs alongside us
+  int parked_calls_left;
 };
 
 extern constinit thread_local ThreadFlags thread_flags;

@@ -70,7 +70,7 @@ def test_formats_agree(report):
 def test_table_sort_and_top(report):
     chosen = Report("capture", "--table", "leaks", "--sort", "count", "--top", "2")
     assert list(chosen) == ["schema_version", "leaks"]
-    assert [row["count"] for row in chosen["leaks"]] == [100, 30]
+    assert [row["count"] for row in chosen["leaks"]] == [100, 99]
 
 
 def test_a_window_and_a_process(report):

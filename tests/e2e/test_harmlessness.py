@@ -75,6 +75,11 @@ def test_a_child_forked_by_a_signal_handler_leaves_its_parents_records_alone():
     assert "damaged" not in report.codes()
 
 
+def test_vfork_children_stay_out_of_the_parents_records_under_signals():
+    report = trace(PROGRAMS / "vfork_storm")
+    assert (report.file("own")["write_bytes"], report.file("other")["write_calls"]) == (3000, 0)
+
+
 def test_old_habits():
     report = trace_unchanged(PROGRAMS / "old_habits")
     assert report.file("shared")["write_bytes"] == Path("shared").stat().st_size == 1006

@@ -64,7 +64,7 @@ def test_only_steady_growth_is_called_a_leak():
     report = trace(PROGRAMS / "growth")
     growing = {row["stack"][0].split()[0]: row["bytes_per_step"] for row in report.rows("leaks", kind="growing")}
     assert growing == {"leak": 300, "leak_now_and_then": 500}
-    for function in ("fill_cache", "replace_oldest", "load_once"):
+    for function in ("fill_cache", "replace_oldest", "refresh_pool", "load_once"):
         assert [row["kind"] for row in report.leaks_from(function)] == ["retained"]
 
 

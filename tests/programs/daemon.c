@@ -25,7 +25,11 @@ static void fill_every_descriptor(long (*duplicate)(int, int)) {
 }
 
 static long by_libc(int from, int to) { return dup2(from, to); }
-static long by_system_call(int from, int to) { return syscall(SYS_dup2, from, to); }
+static long by_system_call(int from, int to) {
+  long result = SYS_dup2;
+  __asm__ volatile("syscall" : "+a"(result) : "D"(from), "S"(to) : "rcx", "r11", "memory");
+  return result;
+}
 
 int main(void) {
   leave_blocks();

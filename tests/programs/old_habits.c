@@ -14,6 +14,8 @@ int own_vprintf(const char* format, va_list values) { return printf("%s%d\n", fo
 int main(int count, char** arguments, char** variables) {
   while (*variables++ != NULL) {
   }
+  // The room for a process title runs from the first argument to the end of the last variable.
+  CHECK(variables[-2] > arguments[0] && variables[-2] - arguments[0] < 1 << 22);
   for (const Elf64_auxv_t* entry = (const Elf64_auxv_t*)variables; entry->a_type != AT_NULL; ++entry) {
     if (entry->a_type == AT_PAGESZ) printf("page size %lu\n", entry->a_un.a_val);
   }

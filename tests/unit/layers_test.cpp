@@ -68,6 +68,23 @@ TEST(Layers, MergeRangesThatAreNumberedByCall) {
   }
 }
 
+TEST(Layers, KeepWhatFollowsACallNumber) {
+  Script script;
+  for (const std::string step : {"step 1", "step 2"}) run_blocks(script, step + " layer ", {1, 1});
+  EXPECT_EQ(lines_of(script.table("layers"), {"name", "kind", "calls"}),
+            (Lines{"step * layer 0 block 2", "step * layer 1 block 2"}));
+}
+
+TEST(Layers, StayNestedAroundARangeThatNeverEnds) {
+  Script script;
+  script.begin("level1", 1);
+  script.begin("level2", 2);
+  script.begin("forgotten", 3);
+  script.end(2);
+  script.end(1);
+  EXPECT_EQ(lines_of(script.table("layers"), {"path"}), (Lines{"level1", "level1/level2", "forgotten"}));
+}
+
 TEST(Layers, NestStartAndEndRangesThatNest) {
   Script script;
   script.begin("request", 1);
@@ -187,6 +204,16 @@ TEST(Steps, AreNeverLoadingOrWarmUp) {
   EXPECT_EQ(lines_of(script.table("steps"), {"name"}), Lines(2, "work"));
 }
 
+TEST(Steps, AreNotATrivialRangeWithAPromisingName) {
+  Script script;
+  for (int round = 0; round < 3; ++round) {
+    script.range("step", 1);
+    script.range("batch_norm", 40);
+    script.range("serve", 100);
+  }
+  EXPECT_EQ(lines_of(script.table("steps"), {"name"}), Lines(3, "serve"));
+}
+
 TEST(Steps, AreNotInventedFromFlatLayers) {
   Script script;
   for (int pass = 0; pass < 5; ++pass) {
@@ -197,11 +224,11 @@ TEST(Steps, AreNotInventedFromFlatLayers) {
 }
 
 TEST(SlowLayer, IsFoundOnlyWhenABlockStandsOut) {
-  for (const Nanos third : {110, 150}) {
+  for (const Nanos third : {11000, 15000}) {
     Script script;
-    for (int pass = 0; pass < 5; ++pass) run_blocks(script, "layer", {100, 95, third, 105});
+    for (int pass = 0; pass < 5; ++pass) run_blocks(script, "layer", {10000, 9500, third, 10500});
     EXPECT_EQ(lines_of(script.table("findings"), {"code", "subject"}),
-              third == 150 ? Lines{"slow_layer layer2"} : Lines{});
+              third == 15000 ? Lines{"slow_layer layer2"} : Lines{});
   }
 }
 
