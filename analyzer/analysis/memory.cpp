@@ -31,7 +31,7 @@ class MemoryAnalysis final : public Analysis {
     context.bus.on(this, &MemoryAnalysis::on_released);
     context.bus.on(this, &MemoryAnalysis::on_unmatched);
     context.bus.on(this, &MemoryAnalysis::on_process_end);
-    context.bus.on<ProcessBegan>([this](const ProcessBegan& event) { forked_ = event.process.forked; });
+    context.bus.on(this, &MemoryAnalysis::on_process_begin);
     context.bus.on<FailedAllocation>(
         [this](const FailedAllocation& event) { usage(event.space).failures += context_.covers(event.time) ? 1 : 0; });
   }
@@ -107,7 +107,15 @@ class MemoryAnalysis final : public Analysis {
   void on_unmatched(const derive::UnmatchedRelease& release) {
     if (!context_.covers(release.time)) return;
     ++usage(release.space).unmatched_frees;
-    unexplained_ += release.space == Space::kHost && !forked_ ? 1 : 0;
+    if (release.space == Space::kHost && ++unmatched_ > expected_unmatched_) ++unexplained_;
+  }
+
+  /// A forked child frees what it inherited, and a shell frees the few blocks that each vfork child allocated unseen.
+  void on_process_begin(const ProcessBegan& event) {
+    constexpr std::uint64_t kBlocksOfAVforkChild = 16;
+    unmatched_ = 0;
+    expected_unmatched_ =
+        event.process.forked ? ~std::uint64_t{0} : event.process.programs_started * kBlocksOfAVforkChild;
   }
 
   void on_process_end(const ProcessEnded& /*event*/) {
@@ -118,7 +126,8 @@ class MemoryAnalysis final : public Analysis {
   }
 
   Context context_;
-  bool forked_ = false;
+  std::uint64_t unmatched_ = 0;  // in the current process
+  std::uint64_t expected_unmatched_ = 0;
   std::array<Usage, kSpaceNames.size()> usage_;
   std::uint64_t unexplained_ = 0;
 };

@@ -97,6 +97,7 @@ void DefinitionReader::read(const schema::ExecFailed& /*record*/) {
 }
 
 void DefinitionReader::read(const schema::Spawn& record) {
+  process_.programs_started += record.path != schema::StringId{} ? 1 : 0;
   out_.children.push_back({static_cast<std::int64_t>(record.pid), text(record.path)});
 }
 

@@ -40,8 +40,9 @@ struct Process {
   std::string host;
   std::string executable;
   std::string command;
-  bool forked = false;        // it began with a copy of its parent's memory
-  bool follows_exec = false;  // it continues an earlier Process
+  bool forked = false;               // it began with a copy of its parent's memory
+  bool follows_exec = false;         // it continues an earlier Process
+  std::size_t programs_started = 0;  // by vfork or posix_spawn
   Nanos start = 0;
   Nanos end = 0;
   Ending ending = Ending::kUnknown;

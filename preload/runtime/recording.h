@@ -27,8 +27,8 @@ inline schema::Ticks entry_time() {
   return sys::Clock::now();
 }
 
-/// Call before making a child that shares this thread's memory. For some calls after it,
-/// hooks check the pid and record nothing for the child. `alongside` is for a child that does not suspend its parent.
+/// Call before making a child that shares this thread's memory. For some calls after it, hooks check the pid and
+/// record nothing for the child. `alongside` is for a child that does not suspend its parent.
 void park_thread(bool alongside);
 
 /// Leaves a note of an exec, or withdraws it, if this is a vfork child.

@@ -81,6 +81,11 @@ def test_a_relative_preload_survives_a_change_of_directory():
     assert sum(row["executable"].endswith("/ls") for row in Report(capture)["processes"]) == 2
 
 
+def test_what_a_shells_vfork_children_allocate_raises_no_alarm():
+    report = trace("sh", "-c", "A=1 env true; B=2 /bin/true; /bin/true")
+    assert not report.codes("warning", "error")
+
+
 def test_captures_are_private_and_hold_no_secret():
     report = trace("sh", "-c", "true", "--api-key", "hunter2hunter2", env={"SECRET": "swordfish"})
     assert report.summary["command"] == "sh -c true --api-key ***"

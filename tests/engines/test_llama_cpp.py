@@ -42,11 +42,12 @@ def model(tmp_path_factory):
 
 @pytest.mark.parametrize("mapped", [True, False])
 def test_it_answers_alike_and_the_report_shows_the_model_and_the_heap(model, mapped):
-    command = [BUILD / "llama/bin/llama-completion", "-m", model, "-p", "hello", "-n", "40", "--temp", "0"]
+    command = [BUILD / "llama/bin/llama-completion", "-m", model, "-p", "hello", "-n", "120", "--temp", "0"]
     command += ["--ignore-eos", "--threads", "2", "-no-cnv", "--mmap" if mapped else "--no-mmap"]
     plain, traced = run(*command), run(*command, env=preloaded("capture"))
-    assert plain.returncode == 0 and len(plain.stdout) > 20, plain.stderr
-    assert (traced.returncode, traced.stdout) == (0, plain.stdout)
+    assert (plain.returncode, traced.returncode) == (0, 0), (plain.stderr, traced.stderr)
+    # Its logging thread races with its exit, which can drop or repeat the last tokens.
+    assert len(plain.stdout) > 100 and traced.stdout[:100] == plain.stdout[:100]
 
     report = Report("capture")
     assert report.summary["complete"] and not report.codes("warning")
