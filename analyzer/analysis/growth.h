@@ -35,6 +35,9 @@ class Checkpoints {
   /// The first checkpoint after warm-up, or none if the process is too short to judge.
   std::optional<std::size_t> first_steady() const;
 
+  /// Only where there is a first.
+  std::size_t last() const { return times_.size() - 1; }
+
   std::size_t steady_steps() const { return steady_steps_; }
   Nanos time_of(std::size_t checkpoint) const { return times_[checkpoint]; }
 

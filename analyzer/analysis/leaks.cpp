@@ -101,7 +101,7 @@ class LeakAnalysis final : public Analysis {
       if (!growing && series.live().blocks == 0) continue;
       any_live = true;
       Totals& totals = totals_[{growing, place.first, place.second}];
-      const Amount& sampled = growing ? series.at(checkpoints_.passed() - 1) : series.live();
+      const Amount& sampled = growing ? series.at(checkpoints_.last()) : series.live();
       const Amount& highest = sampled.bytes > series.live().bytes ? sampled : series.live();
       totals.amount = totals.amount + highest;
       totals.live_at_end += series.live().bytes;
@@ -116,19 +116,19 @@ class LeakAnalysis final : public Analysis {
   SeriesMap merged_series(bool has_checkpoints) const {
     SeriesMap merged;
     for (const auto& [place, series] : series_) {
-      const bool was_live = has_checkpoints && series.at(checkpoints_.passed() - 1).blocks != 0;
+      const bool was_live = has_checkpoints && series.at(checkpoints_.last()).blocks != 0;
       if (was_live || series.live().blocks != 0) merged[{place.first, context_.merge_stack(place.second)}].add(series);
     }
     return merged;
   }
 
   std::uint64_t growth_of(const LiveSeries& series, std::size_t first) const {
-    const std::uint64_t at_last = series.at(checkpoints_.passed() - 1).bytes;
+    const std::uint64_t at_last = series.at(checkpoints_.last()).bytes;
     return at_last - std::min(at_last, series.at(first).bytes);
   }
 
   std::map<Space, Background> survey(std::size_t first) const {
-    const std::size_t last = checkpoints_.passed() - 1;
+    const std::size_t last = checkpoints_.last();
     std::map<Space, Background> backgrounds;
     for (const auto& [place, series] : series_) {
       Background& background = backgrounds[place.first];
@@ -142,7 +142,7 @@ class LeakAnalysis final : public Analysis {
   }
 
   bool is_growing(const LiveSeries& series, std::size_t first, const Background& background) const {
-    const std::size_t last = checkpoints_.passed() - 1;
+    const std::size_t last = checkpoints_.last();
     if (!series.is_growing(first, last)) return false;
     // A pool that is filled from one place and refreshed from another grows in one stack as it shrinks in the other.
     const std::uint64_t growth = growth_of(series, first);
@@ -155,7 +155,7 @@ class LeakAnalysis final : public Analysis {
   }
 
   void add_rates(Totals& totals, const LiveSeries& series, std::size_t first) const {
-    const std::size_t last = checkpoints_.passed() - 1;
+    const std::size_t last = checkpoints_.last();
     const std::uint64_t growth = growth_of(series, first);
     totals.steps += checkpoints_.steady_steps();
     totals.growth_in_steps += checkpoints_.follow_steps() ? growth : 0;

@@ -41,10 +41,7 @@ int with_arguments(const char* first, va_list rest, Run run) {
 }
 
 void record_child(pid_t pid, std::string_view path) {
-  if (runtime::Session* session = runtime::current_session()) {
-    record::Dictionary::Writer writer(session->dictionary);
-    writer.define(schema::Spawn{static_cast<schema::Word>(pid), writer.intern(path)});
-  }
+  if (runtime::Session* session = runtime::current_session()) session->define_child(pid, path);
 }
 
 /// The child needs no help to start a stream of its own: it finds the fork page wiped.

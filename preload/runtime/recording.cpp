@@ -19,8 +19,7 @@ Thread* unpark() {
   if (sys::process_id() != session.pid) return nullptr;
   Thread* thread = thread_flags.parked;
   if (const int child = std::exchange(thread->spawned_pid, 0); child != 0) {
-    record::Dictionary::Writer writer(session.dictionary);
-    writer.define(schema::Spawn{static_cast<schema::Word>(child), writer.intern(thread->scratch.view())});
+    session.define_child(child, thread->scratch.view());
   }
   const int left = thread_flags.parked_calls_left;
   if (left > 0) thread_flags.parked_calls_left = left - 1;

@@ -100,6 +100,11 @@ int start(const sys::SignalsBlocked& blocked, Session& session) {
 
 }  // namespace
 
+void Session::define_child(int child, std::string_view path) {
+  Writer writer(dictionary);
+  writer.define(schema::Spawn{static_cast<schema::Word>(child), writer.intern(path)});
+}
+
 Session* ensure_session() {
   if (Session* session = fork_page.session.load(std::memory_order_acquire)) return session;
   if (off || (last_session == nullptr && !environment_ready())) return nullptr;

@@ -10,6 +10,8 @@ namespace layertrace::runtime {
 
 /// Everything that belongs to one stream. A forked child abandons its parent's and starts another.
 struct Session {
+  /// `path` is empty for a fork.
+  void define_child(int child, std::string_view path);
   record::Recorder recorder;
   record::Dictionary dictionary{recorder};
   stack::StackTable stacks{dictionary};
