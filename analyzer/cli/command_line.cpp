@@ -1,10 +1,7 @@
 #include "analyzer/cli/command_line.h"
 
-#include <CLI/CLI.hpp>
-
-#include "analyzer/cli/commands.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/cli/terminal.h"
-#include "schema/interval.h"
 
 namespace layertrace::cli {
 namespace {
@@ -19,61 +16,6 @@ constexpr const char* kExamples = R"(Examples:
 
 `layertrace COMMAND --help` gives a command's options.)";
 
-void add_captures(CLI::App& command, Paths& captures) {
-  command.add_option("capture", captures, "Captures, Kineto traces or Nsight Systems exports; several make one")
-      ->required()
-      ->type_name("PATH");
-}
-
-CLI::Option* add_symbols(CLI::App& command, Paths& symbols) {
-  return command.add_option("--symbols", symbols, "Also look for binaries and debug files here; may be repeated")
-      ->type_name("DIR")
-      ->allow_extra_args(false)
-      ->delimiter(':')
-      ->envname("LAYERTRACE_SYMBOLS");
-}
-
-void add_record(CLI::App& app, RecordOptions& options) {
-  CLI::App& command =
-      *app.add_subcommand("record", "Run a program under the shim, embed its symbols and print the first screen");
-  command.add_option("-o,--output", options.output, "The capture's directory (default: ./layertrace-PROGRAM-PID)")
-      ->type_name("DIR")
-      ->envname("LAYERTRACE_OUTPUT");
-  command.add_flag("--append", options.append, "Add to a capture that is already there, as ranks of one job do")
-      ->envname("LAYERTRACE_APPEND");
-  command.add_flag("-q,--quiet", options.quiet, "Do not print the first screen")->envname("LAYERTRACE_QUIET");
-  command
-      .add_option("--engines", options.engines,
-                  "What to ask of llama.cpp, PyTorch, ONNX Runtime and BLAS (default: layers)")
-      ->check(CLI::IsMember({"off", "layers", "operators"}));
-  command
-      .add_option("--system-interval", options.system_interval,
-                  "How often to sample RSS, RAM, CPU use and faults, such as 20ms or 1s; or off (default: 100ms)")
-      ->type_name("TIME")
-      ->envname("LAYERTRACE_SYSTEM_INTERVAL")
-      ->check([](const std::string& text) {
-        return schema::parse_interval_ns(text) ? "" : "it needs off, or a whole number of ms or s, not '" + text + "'";
-      });
-  command.add_flag("--leak-check", options.leak_check, "At exit, find the blocks that no pointer leads to");
-  command.add_flag("--cpu", options.cpu, "Sample the threads' stacks, for hot functions in each layer");
-  command
-      .add_option("--cpu-rate", options.cpu_rate, "The same, this many times in a second of CPU time (default: 199)")
-      ->type_name("N")
-      ->check(CLI::Range(1, 10'000).description(""));
-  command.add_option("--cupti", options.cupti, "The libcupti.so for GPU times, its folder, or off (default: search)")
-      ->type_name("PATH")
-      ->check((CLI::ExistingPath | CLI::IsMember({"off"})).description(""));
-  command.add_flag("--no-nvml", options.no_nvml, "Do not sample the GPU's utilisation, memory and power");
-  command.add_flag("--cupti-dump", options.cupti_dump, "Also write all that CUPTI says to a text file (slow)");
-  add_symbols(command, options.symbols)->check(CLI::ExistingPath.description(""));
-  command.add_option("program", options.command, "The program and its arguments")->required()->type_name("");
-  command.positionals_at_end();
-  command.footer(
-      "The report goes to standard error, and the exit status is the program's.\n\n"
-      "Example:\n  layertrace record -o run1 -- python3 serve.py --port 8000");
-  command.callback([&options] { run_record(options); });
-}
-
 void add_leak_options(CLI::App& command, ReportOptions& options) {
   command.add_flag("--retained", options.retained, "Also list what was merely live at the end");
   command
@@ -82,50 +24,6 @@ void add_leak_options(CLI::App& command, ReportOptions& options) {
       ->type_name("CONDITION")
       ->allow_extra_args(false);
   command.footer("Example:\n  layertrace leaks run1 --suppressions lsan.supp --fail-on growing,'unreachable>1MiB'");
-}
-
-void add_output_options(CLI::App& command, ReportOptions& options) {
-  const CLI::Validator is_count(
-      [](const std::string& text) {
-        const bool valid = text.find_first_not_of("0123456789") == std::string::npos &&
-                           text.find_first_not_of('0') != std::string::npos;
-        return valid ? "" : "it needs a whole number above zero, not '" + text + "'";
-      },
-      "");
-  command.add_option("--format", options.format, "text, json, csv or markdown (default: by -o's extension, or text)")
-      ->type_name("FORMAT")
-      ->check(CLI::IsMember({"text", "json", "csv", "markdown"}).description(""));
-  command.add_option("-o,--output", options.output, "Write to a file instead of standard output")->type_name("PATH");
-  command.add_option("--top", options.top, "At most N rows of each table (JSON and CSV otherwise hold all)")
-      ->type_name("N")
-      ->check(is_count);
-}
-
-void add_scope_options(CLI::App& command, ReportOptions& options) {
-  command.add_option("--from", options.from, "Leave out what came before this time, such as 1.5s or 200ms")
-      ->type_name("TIME");
-  command.add_option("--to", options.to, "Leave out what came after this time")->type_name("TIME");
-  command.add_option("--process", options.process, "Only this pid, or the programs of this name")->type_name("P");
-  command.add_option("--names", options.names, "A file of lines such as 'stack.0 = encoder', to name the layers")
-      ->type_name("FILE");
-  CLI::Option* step_at =
-      command.add_option("--step-at", options.step_at, "Begin a step at each kernel that has this in its name")
-          ->type_name("TEXT");
-  command.add_flag("--no-inference", options.no_inference, "Show only the steps and layers that ranges mark")
-      ->excludes(step_at);
-  add_symbols(command, options.symbols);
-}
-
-void add_peak_options(CLI::App& command, ReportOptions& options) {
-  command
-      .add_option("--peak-flops", options.peak_flops, "The GPU's peak, such as 989TFLOP/s (default: its nominal one)")
-      ->type_name("RATE");
-  command.add_option("--peak-bandwidth", options.peak_bandwidth, "The peak of the GPU's memory, such as 3.35TB/s")
-      ->type_name("RATE");
-  command.add_option("--cpu-peak-flops", options.cpu_peak_flops, "The peak of the cores that the program used")
-      ->type_name("RATE");
-  command.add_option("--cpu-peak-bandwidth", options.cpu_peak_bandwidth, "The peak of the host's memory")
-      ->type_name("RATE");
 }
 
 void add_report(CLI::App& app, const Subject& subject, ReportOptions& options, int& status) {
