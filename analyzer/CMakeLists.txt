@@ -19,6 +19,7 @@ add_folder(analyzer/cli
   PRIVATE analyzer_capture analyzer_diff analyzer_import analyzer_launch analyzer_query analyzer_render analyzer_report
   analyzer_symbols CLI11::CLI11)
 target_compile_definitions(analyzer_cli PRIVATE LAYERTRACE_VERSION="${PROJECT_VERSION}")
+include(html/page.cmake)
 
 # Most of a file's time to compile or to lint goes to these, so they are parsed once.
 file(CONFIGURE OUTPUT common_headers.cpp CONTENT "")
