@@ -45,6 +45,7 @@ enum class Kind : std::uint8_t {
   kEngineNote,   // see engine_records.h
   kVolume = 30,  // see io_records.h
   kDisk,
+  kUnfinishedCall = 40,  // see unfinished_records.h
 
   // Calls: one record for each call that the program made, and for each piece of GPU work.
   kHeapAllocate = 64,

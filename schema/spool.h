@@ -26,6 +26,13 @@ struct SpoolHeader {
 };
 static_assert(sizeof(SpoolHeader) == 184);
 
+/// The call that a lane's thread is inside. The fields are those of UnfinishedCall, in unfinished_records.h.
+struct CallSlot {
+  std::uint64_t call;  // zero if there is none; written last
+  std::uint64_t subject;
+  std::uint64_t began;
+};
+
 /// One thread writes a block. It appends whole rows and then publishes `committed_words` with a release store. To
 /// reuse the block it first zeroes `committed_words`, so the other fields hold whenever that is not zero.
 struct BlockHeader {
@@ -33,7 +40,8 @@ struct BlockHeader {
   std::uint32_t lane;
   std::uint64_t records_before;  // in this lane, before the block's first row
   ClockReading clock;
-  std::array<std::uint64_t, 4> reserved;
+  CallSlot in_progress;
+  std::uint64_t reserved;
 };
 static_assert(sizeof(BlockHeader) == 64);
 

@@ -79,6 +79,8 @@ void report_missing(const Process& process, std::string_view relation, std::int6
 }
 
 void report_untraced(const Process& parent, std::string_view path, Diagnostics& diagnostics) {
+  // Python's ctypes runs this static program just to list the system's libraries.
+  if (path.ends_with("/ldconfig")) return;
   diagnostics.add(Severity::kWarning, "untraced_program",
                   fmt::format("{} ran {}, which was not recorded: it is static or setuid, its environment had no "
                               "LD_PRELOAD, or it could not write to the capture.",
