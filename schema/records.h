@@ -42,7 +42,12 @@ enum class Kind : std::uint8_t {
   kGpuTracing,  // see gpu_records.h
   kDevice,
   kDeviceUse,
-  kEngineNote,   // see engine_records.h
+  kEngineNote,  // see engine_records.h
+  kJob,         // see job_records.h
+  kHostClock,
+  kChoices,  // see switch_records.h
+  kSwitch,
+  kOutputFailure,
   kVolume = 30,  // see io_records.h
   kDisk,
   kUnfinishedCall = 40,  // see unfinished_records.h
@@ -126,7 +131,16 @@ struct String {
 };
 
 /// What a stream's writer was able to record, so that a reader can tell "none" from "not recorded".
-enum Subject : Word { kHeap = 1, kMappings = 2, kFiles = 4, kRanges = 8, kCudaRuntime = 16, kCudaInjection = 32 };
+enum Subject : Word {
+  kHeap = 1,
+  kMappings = 2,
+  kFiles = 4,
+  kRanges = 8,  // and the scopes of engines
+  kCudaRuntime = 16,
+  kCudaInjection = 32,
+  kLibraries = 64,
+  kSamples = 128,  // of the system and the CPU, which have settings of their own
+};
 
 struct Process {
   static constexpr Kind kKind = Kind::kProcess;

@@ -23,6 +23,41 @@ struct Recorded {
   bool results = true;        // whether each recorded call failed
 };
 
+/// Why a program's recording began after the program did, or stopped before it.
+enum class Edge : std::uint8_t { kNone, kSchedule, kRequest, kSizeCap, kSlowOutput, kOverwritten };
+
+/// The part of a program's life that a Process stands for.
+struct Stretch {
+  Edge began = Edge::kNone;
+  Edge ended = Edge::kNone;  // unless it is kNone, the Process's `ending` is unknown
+  std::size_t index = 0;     // among those of its program
+  bool is_last = true;
+  std::uint64_t overwritten_events = 0;  // before it, by the flight recorder
+  std::vector<std::string> left_out;     // subjects, by the user's choice
+
+  bool is_late() const { return began != Edge::kNone; }
+  bool is_cut() const { return ended != Edge::kNone; }
+};
+
+/// What a launcher said of a process's place in a distributed job, beside its rank.
+struct JobPlace {
+  std::string launcher;
+  std::optional<std::int64_t> ranks;
+  std::optional<std::int64_t> local_rank;
+};
+
+/// The wall clock that a process's times come from.
+struct WallClock {
+  std::uint64_t kernel = 0;  // the same for processes that share the clock; zero if that is not known
+  std::optional<bool> is_synchronized;
+  std::optional<Nanos> most_error;  // against true time, as the kernel had it from NTP or PTP
+  std::optional<Nanos> estimated_error;
+
+  // Against the report's reference clock, if the process's times were moved to agree with that.
+  Nanos correction = 0;  // it was ahead by so much
+  std::optional<Nanos> corrected_error;
+};
+
 /// What is not known is empty or zero.
 struct Device {
   std::string name;
@@ -51,13 +86,16 @@ struct Thread {
   Nanos last_event = 0;
 };
 
-/// One program running in one process: an exec ends it and begins another.
+/// One program running in one process: an exec ends it and begins another. So does a pause of the recording.
 struct Process {
   enum class Ending { kUnknown, kExit, kExec };
 
   /// "python3 (pid 12)"
   std::string label() const;
   std::string name() const;
+
+  /// Whether it may free blocks and end ranges whose beginnings are not on record.
+  bool has_unseen_past() const { return imported || forked || stretch.is_late(); }
 
   std::optional<std::int64_t> pid;
   std::optional<std::int64_t> parent_pid;
@@ -73,6 +111,9 @@ struct Process {
   Nanos end = 0;
   Ending ending = Ending::kUnknown;
   std::optional<std::int64_t> exit_status;
+  Stretch stretch;
+  JobPlace job;
+  WallClock clock;
   Recorded recorded;
   GpuTracing gpu;
   std::map<ThreadId, Thread> threads;

@@ -53,6 +53,10 @@ class Source {
     play(process, until, bus, [](std::uint64_t /*events*/) {});
   }
 
+  /// Takes a clock for each process, and moves the process back by its correction. False if this source cannot.
+  /// The processes keep their order.
+  virtual bool correct_clocks(std::span<const WallClock> /*clocks*/) { return false; }
+
   const Catalog& catalog() const { return catalog_; }
   const SymbolBundle& symbols() const { return symbols_; }
 
