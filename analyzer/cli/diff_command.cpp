@@ -4,6 +4,7 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/diff/diff_tables.h"
 #include "analyzer/diff/gate.h"
+#include "analyzer/html/html.h"
 #include "analyzer/model/error.h"
 #include "analyzer/render/kernel_name.h"
 
@@ -11,7 +12,7 @@ namespace layertrace::cli {
 namespace {
 
 diff::Run read_run(OpenInput& input, const std::filesystem::path& path, const report::Scope& scope) {
-  diff::Sampler sampler;
+  report::StepSampler sampler;
   Tables tables;
   try {
     input.read([&](Source& source, symbols::Symbolizer& symbolizer, const Progress& progress) {
@@ -52,6 +53,7 @@ int run_diff(const ReportOptions& options) {
       say(fmt::format("the {} run is incomplete: {}", caveat.run, caveat.message));
   }
   write_output(options, [&](std::ostream& out, render::Page& page) {
+    if (format_of(options) == "html" && options.tables.empty()) return html::write_diff(out, tables, options.top);
     if (!is_view) return write_tables(out, page, select(tables, options.tables), options);
     render::show_diff(page, tables, {options.top});
   });

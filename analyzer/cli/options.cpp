@@ -24,9 +24,10 @@ void add_output_options(CLI::App& command, ReportOptions& options) {
         return valid ? "" : "it needs a whole number above zero, not '" + text + "'";
       },
       "");
-  command.add_option("--format", options.format, "text, json, csv or markdown (default: by -o's extension, or text)")
+  command
+      .add_option("--format", options.format, "text, json, csv, markdown or html (default: by -o's extension, or text)")
       ->type_name("FORMAT")
-      ->check(CLI::IsMember({"text", "json", "csv", "markdown"}).description(""));
+      ->check(CLI::IsMember({"text", "json", "csv", "markdown", "html"}).description(""));
   command.add_option("-o,--output", options.output, "Write to a file instead of standard output")->type_name("PATH");
   command.add_option("--top", options.top, "At most N rows of each table (JSON and CSV otherwise hold all)")
       ->type_name("N")

@@ -11,6 +11,7 @@
 
 #include "analyzer/capture/capture.h"
 #include "analyzer/cli/terminal.h"
+#include "analyzer/html/html.h"
 #include "analyzer/model/error.h"
 
 namespace layertrace::cli {
@@ -19,9 +20,8 @@ namespace fs = std::filesystem;
 
 std::string format_of(const ReportOptions& options) {
   if (!options.format.empty()) return options.format;
-  const std::map<fs::path, std::string> by_extension{{".json", "json"}, {".csv", "csv"}, {".md", "markdown"}};
-  if (options.output.extension() == ".html")
-    throw Error("there is no HTML format; --format takes text, json, csv or markdown");
+  const std::map<fs::path, std::string> by_extension{
+      {".json", "json"}, {".csv", "csv"}, {".md", "markdown"}, {".html", "html"}, {".htm", "html"}};
   const auto found = by_extension.find(options.output.extension());
   return found == by_extension.end() ? "text" : found->second;
 }
@@ -29,6 +29,8 @@ std::string format_of(const ReportOptions& options) {
 bool goes_to_file(const ReportOptions& options) { return !options.output.empty() && options.output != "-"; }
 
 void check_output(const ReportOptions& options) {
+  if (format_of(options) == "html" && !goes_to_file(options) && isatty(STDOUT_FILENO) != 0)
+    throw Error("an HTML report is for a browser; name its file, as in -o report.html");
   const fs::path extension = options.output.extension();
   bool is_capture = extension == ".ltcap" || extension == schema::kStreamSuffix || extension == schema::kSpoolSuffix ||
                     extension == schema::kSymbolsSuffix;
@@ -79,6 +81,8 @@ void write_tables(std::ostream& out, render::Page& page, render::Selection table
   const std::string format = format_of(options);
   if (format == "text") {
     render::show_tables(page, tables, options.top.value_or(kReadableRows));
+  } else if (format == "html") {
+    html::write_tables(out, tables, {"tables", options.sort, options.top});
   } else if (format == "markdown") {
     render::write_markdown(out, tables, options.top.value_or(kReadableRows));
   } else {

@@ -6,7 +6,7 @@
 
 namespace layertrace::cli {
 
-/// text, json, csv or markdown.
+/// text, json, csv, markdown or html.
 std::string format_of(const ReportOptions& options);
 
 bool goes_to_file(const ReportOptions& options);

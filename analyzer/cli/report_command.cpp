@@ -4,6 +4,8 @@
 
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/closeup/closeup.h"
+#include "analyzer/html/html.h"
 #include "analyzer/model/error.h"
 #include "analyzer/report/leak_gate.h"
 
@@ -49,6 +51,7 @@ int run_report(const Subject& subject, const ReportOptions& options) {
   const report::Scope scope = scope_of(options);
   const report::LeakGate gate(options.fail_on);
   const bool is_view = format == "text" && options.tables.empty();
+  const bool is_page = format == "html" && options.tables.empty();
   const bool shows_one_table = is_view && !subject.tables.empty();
   check_sort_column(select(report::describe_tables(), shows_one_table ? std::vector{subject.tables.front()} : names),
                     options.sort);
@@ -56,18 +59,26 @@ int run_report(const Subject& subject, const ReportOptions& options) {
 
   OpenInput input(options.captures, options);
   Tables tables = input.report(scope);
+  Tables closeups;
+  if (is_page) {
+    input.read([&](Source& source, symbols::Symbolizer& symbolizer, const Progress& progress) {
+      closeups = closeup::take(source, symbolizer, scope, progress, tables);
+    });
+  }
   for (Table& table : tables) {
     if (const auto depth = table.find_column("depth"); depth && options.depth) {
       std::erase_if(table.rows, [&](const std::vector<Cell>& row) {
         return row[*depth].number() > static_cast<double>(*options.depth);
       });
     }
-    if (table.find_column(options.sort)) table.sort_by(options.sort);
+    // A page sorts for itself, and its charts need the rows in their own order.
+    if (!is_page && table.find_column(options.sort)) table.sort_by(options.sort);
   }
 
   if (!is_view || goes_to_file(options)) warn_if_incomplete(tables);
   const std::vector<const Table*> chosen = select(tables, names);
   write_output(options, [&](std::ostream& out, render::Page& page) {
+    if (is_page) return html::write_report(out, tables, closeups, {subject.name, options.sort, options.top});
     if (!is_view) return write_tables(out, page, chosen, options);
     subject.view(page, tables, {options.top, options.sort, !options.no_fold, options.retained});
   });

@@ -2,10 +2,13 @@
 
 #include <string>
 
-#include "analyzer/diff/sampler.h"
+#include "analyzer/report/step_sampler.h"
 #include "analyzer/table/table.h"
 
 namespace layertrace::diff {
+
+using report::kernel_key;
+using report::split_kernel_key;
 
 /// One side of a comparison.
 struct Run {
@@ -14,7 +17,7 @@ struct Run {
 
   std::string path;
   Tables tables;
-  Samples samples;
+  report::Samples samples;
 };
 
 }  // namespace layertrace::diff

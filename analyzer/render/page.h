@@ -40,20 +40,22 @@ class Page {
  public:
   Page(std::ostream& out, Terminal terminal) : out_(out), terminal_(terminal) {}
 
-  void heading(std::string_view text);
+  virtual ~Page() = default;
+
+  virtual void heading(std::string_view text);
 
   /// Wrapped at spaces.
-  void paragraph(std::string_view text, Style style = Style::kPlain, std::size_t indent = 2);
+  virtual void paragraph(std::string_view text, Style style = Style::kPlain, std::size_t indent = 2);
 
   /// On one line, cut to fit.
-  void line(std::string_view text, Style style = Style::kPlain, std::size_t indent = 2);
+  virtual void line(std::string_view text, Style style = Style::kPlain, std::size_t indent = 2);
 
-  void grid(const Grid& grid);
+  virtual void grid(const Grid& grid);
   std::size_t width() const { return terminal_.width; }
   void gap() { out_ << '\n'; }
 
   /// Says how many of `total` things are not among the `shown`, if any, and how to see them.
-  void more(std::size_t total, std::size_t shown, std::string_view noun, std::string_view how);
+  virtual void more(std::size_t total, std::size_t shown, std::string_view noun, std::string_view how);
 
   /// Whether the grid would wrap on this terminal. Never, for a pipe or a file.
   bool is_too_wide(const Grid& grid) const;

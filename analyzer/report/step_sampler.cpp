@@ -1,4 +1,4 @@
-#include "analyzer/diff/sampler.h"
+#include "analyzer/report/step_sampler.h"
 
 #include <fmt/ranges.h>
 
@@ -9,7 +9,7 @@
 #include "analyzer/derive/layer_path.h"
 #include "analyzer/model/demangle.h"
 
-namespace layertrace::diff {
+namespace layertrace::report {
 namespace {
 
 constexpr std::size_t kMostOfOneKind = 128;
@@ -31,16 +31,16 @@ std::array<std::string, 3> split_kernel_key(const std::string& key) {
   return {key.substr(0, grid), key.substr(grid + 1, block - grid - 1), key.substr(block + 1)};
 }
 
-report::Guest Sampler::guest() {
+Guest StepSampler::guest() {
   return {.arrive = [this](const analysis::Context& context) { listen(context); }};
 }
 
-void Sampler::listen(const analysis::Context& context) {
+void StepSampler::listen(const analysis::Context& context) {
   EventBus& bus = context.bus;
   catalog_ = &context.catalog;
   bus.on<ProcessBegan>([this](const ProcessBegan& /*event*/) { steps_.reset(); });
-  bus.on(this, &Sampler::on_steps);
-  bus.on(this, &Sampler::on_work);
+  bus.on(this, &StepSampler::on_steps);
+  bus.on(this, &StepSampler::on_work);
   bus.on<derive::RangeClosed>([this](const derive::RangeClosed& range) {
     if (range.thread && range.timed && range.finished)
       on_call({range.start, range.end, static_cast<float>(range.total), range.node, *range.thread});
@@ -51,7 +51,7 @@ void Sampler::listen(const analysis::Context& context) {
   });
 }
 
-void Sampler::on_steps(const derive::Steps& steps) {
+void StepSampler::on_steps(const derive::Steps& steps) {
   std::map<std::pair<std::size_t, derive::Phase>, std::vector<std::size_t>> kinds;
   for (std::size_t index = 0; index < steps.list.size(); ++index) {
     const derive::Step& step = steps.list[index];
@@ -69,12 +69,20 @@ void Sampler::on_steps(const derive::Steps& steps) {
       samples_.steps.push_back(earlier_steps_ + index);
     }
   }
+  for (auto row = wanted_.lower_bound(earlier_steps_); row != wanted_.end() && *row - earlier_steps_ < places_.size();
+       ++row) {
+    std::optional<std::size_t>& place = places_[*row - earlier_steps_];
+    if (place) continue;
+    place = samples_.steps.size();
+    samples_.undrawn.insert(*place);
+    samples_.steps.push_back(*row);
+  }
   earlier_steps_ += steps.list.size();
   steps_ = steps;
   for (; !early_calls_.empty(); early_calls_.pop_front()) on_call(early_calls_.front());
 }
 
-void Sampler::on_call(const Call& call) {
+void StepSampler::on_call(const Call& call) {
   if (!steps_) return early_calls_.push_back(call);
   const std::optional<std::size_t> index = steps_->find(call.start + (call.end - call.start) / 2, call.thread);
   if (!index) return;
@@ -86,7 +94,7 @@ void Sampler::on_call(const Call& call) {
     add(host_[call.layer], *place, call.total);
 }
 
-void Sampler::on_work(const derive::PlacedWork& placed) {
+void StepSampler::on_work(const derive::PlacedWork& placed) {
   const GpuWork& work = placed.work;
   if (work.kind != WorkKind::kKernel || !work.duration || !placed.step) return;
   const std::optional<std::size_t> place = places_[*placed.step];
@@ -95,7 +103,7 @@ void Sampler::on_work(const derive::PlacedWork& placed) {
   add(kernels_[{work.name, work.grid, work.block}], *place, static_cast<float>(*work.duration));
 }
 
-Samples Sampler::take() {
+Samples StepSampler::take() {
   const auto text_of = [](const Shape& shape) { return fmt::format("{}", fmt::join(shape, "x")); };
   for (const auto& [kernel, times] : kernels_) {
     const auto& [name, grid, block] = kernel;
@@ -105,4 +113,4 @@ Samples Sampler::take() {
   return std::move(samples_);
 }
 
-}  // namespace layertrace::diff
+}  // namespace layertrace::report

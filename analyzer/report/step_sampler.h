@@ -4,19 +4,21 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "analyzer/derive/gpu_facts.h"
 #include "analyzer/report/guest.h"
 
-namespace layertrace::diff {
+namespace layertrace::report {
 
 /// Nanoseconds in each sampled step. Zero, or past the end, where the thing did not run.
 using Times = std::vector<float>;
 
 struct Samples {
   std::vector<std::size_t> steps;        // the row of `steps` that each place in Times is of
+  std::set<std::size_t> undrawn;         // the places that are there only because they were wanted
   std::map<std::string, Times> host;     // by path: time in the layer, with its children
   std::map<std::string, Times> gpu;      // by path: kernels launched in the layer, and in none of its children
   std::map<std::string, Times> kernels;  // by kernel_key
@@ -27,10 +29,13 @@ std::string kernel_key(std::string_view name, std::string_view grid, std::string
 std::array<std::string, 3> split_kernel_key(const std::string& key);
 
 /// Listens while a report is built. Of a long run it takes steps from all along, so its memory is bounded.
-class Sampler {
+class StepSampler {
  public:
+  /// `wanted` are rows of `steps` to take whether or not they are drawn.
+  explicit StepSampler(std::set<std::size_t> wanted = {}) : wanted_(std::move(wanted)) {}
+
   /// To pass to build_report.
-  report::Guest guest();
+  Guest guest();
 
   /// Once the report is done.
   Samples take();
@@ -50,6 +55,7 @@ class Sampler {
   void on_call(const Call& call);
   void on_work(const derive::PlacedWork& placed);
 
+  std::set<std::size_t> wanted_;
   const Catalog* catalog_ = nullptr;
   Samples samples_;
   std::size_t earlier_steps_ = 0;
@@ -63,4 +69,4 @@ class Sampler {
   std::deque<Call> early_calls_;                    // of inferred layers, which are found before the steps are
 };
 
-}  // namespace layertrace::diff
+}  // namespace layertrace::report

@@ -1,0 +1,33 @@
+#pragma once
+
+// The report's steps, grouped as its verdicts group them.
+
+#include <vector>
+
+#include "analyzer/table/table.h"
+
+namespace layertrace::closeup {
+
+struct Step {
+  Table::Row times;                // of step_times
+  std::optional<std::size_t> row;  // of steps; none where the whole run stands in
+  double total;
+  double host_start;  // its GPU work may begin later, behind the step before
+};
+
+/// The steps of one row of step_verdicts.
+struct Series {
+  const Step& typical() const { return *by_time[(by_time.size() - 1) / 2]; }
+  const Step& slowest() const { return *by_time.back(); }
+
+  std::vector<const Step*> by_time;  // never empty
+  std::size_t verdict_row;
+};
+
+/// In order, process after process.
+std::vector<Step> steps_of(const Tables& report);
+
+/// The first few, of which the first speaks for the run.
+std::vector<Series> series_of(const Tables& report, const std::vector<Step>& steps);
+
+}  // namespace layertrace::closeup

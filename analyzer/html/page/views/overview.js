@@ -1,0 +1,109 @@
+// What is slow and why, on one screen.
+
+/** Where each rule's evidence is: a view, a card, and whether its subject is something to look for there. */
+const EVIDENCE = {
+  slow_layer: ['layers', 'parts', 'path'],
+  memory_growth: ['memory', 'leaks', 'site'],
+  unreachable_memory: ['memory', 'leaks', 'site'],
+  low_memory: ['memory', 'system'],
+  steady_allocation: ['memory', 'steady_allocations'],
+  steady_page_faults: ['memory', 'system'],
+  cuda_errors: ['gpu', 'api_calls', 'call'],
+  tensor_cores_unused: ['gpu', 'kernels'],
+  low_occupancy: ['gpu', 'kernels'],
+  launch_bound: ['steps', 'timeline'],
+  needless_sync: ['steps', 'timeline', 'span'],
+  input_bound: ['steps', 'breakdown'],
+  pageable_copies: ['gpu', 'copies'],
+  lazy_first_step: ['files', 'startup'],
+  cold_load: ['files', 'files', 'file'],
+  file_reread: ['files', 'files', 'file'],
+  tiny_reads: ['files', 'files', 'file'],
+  exposed_communication: ['ranks', 'collective_types'],
+  straggler: ['ranks', 'ranks'],
+};
+
+function evidenceLink({code, subject}) {
+  const [view, at, parameter] = EVIDENCE[code] ?? ['tables'];
+  return linkTo(view, at ? {at, ...(parameter && {[parameter]: subject})} : {table: 'findings'});
+}
+
+function stakeOf(finding) {
+  if (finding.stake_bytes !== null) return size(finding.stake_bytes);
+  return finding.stake_share !== null &&
+      `up to ${percent(finding.stake_share)} of the ${finding.resource === 'files' ? 'run' : 'time'}`;
+}
+
+function findingItem(finding) {
+  const stake = stakeOf(finding);
+  return h(`li.finding.${finding.severity}`,
+      h('h3', h('a', {href: evidenceLink(finding), title: 'Show the evidence'}, finding.title), stake && h('span.stake', stake)),
+      h('p', prose(finding.message)), h('p.advice', prose(finding.advice)));
+}
+
+function findingsCard() {
+  const all = rowsOf('findings');
+  // The best of each rule comes first, so that ten slow layers do not hide a leak.
+  const first = [...groupBy(all, finding => finding.code).values()].map(own => own[0]).slice(0, 3);
+  const rest = all.filter(finding => !first.includes(finding));
+  return card('findings', 'What should be mended first?', notes('findings'), h('ol.findings', first.map(findingItem)),
+      rest.length > 0 && h('details', h('summary', counted(rest.length, 'more finding')), h('ol.findings', rest.slice(0, 200).map(findingItem))));
+}
+
+function tile(label, figure, detail, href, tone) {
+  return h('a.tile', {href, 'data-tone': tone}, h('span.faint', label), h('strong', figure), h('span.faint', detail));
+}
+
+function tiles() {
+  const {score} = rowsOf('summary')[0];
+  const verdict = rowsOf('step_verdicts')[0];
+  const typical = rowsOf('timelines')[0];
+  const phase = rowsOf('phases').find(row => row.phase === verdict?.phase && row.tokens_per_s > 0);
+  const gpus = rowsOf('device_time');
+  const space = largest(rowsOf('memory').filter(row => row.space !== 'mapped' && row.peak_bytes > 0), row => row.peak_bytes);
+  const startup = largest(rowsOf('startup'), row => row.total_ns);
+  const scoreTone = score === null ? null : score < 50 ? 'error' : score < 90 ? 'warning' : 'good';
+  return h('div.tiles',
+      tile('Score', score ?? '\u2013', score === null ? 'this run cannot be judged' : 'of 100, less what is at stake', linkTo('overview', {at: 'findings'}), scoreTone),
+      typical && typical.index !== null && tile(typical.which === 'only' ? 'Step' : 'Median step', time(typical.total_ns), seriesTitle(verdict), linkTo('steps', {at: 'timeline'})),
+      verdict?.verdict && tile('Verdict', verdict.verdict, `${percent(verdict.bound_share)} of the time`, linkTo('steps')),
+      phase && tile('Tokens', human(phase.tokens_per_s, '1/s'), `in ${phase.phase}`, linkTo('steps', {at: 'request_groups'})),
+      gpus.length > 0 && tile('GPU idle', percent(d3.sum(gpus, gpu => gpu.idle_ns) / (d3.sum(gpus, gpu => gpu.span_ns) || 1)),
+          gpus.length > 1 ? `over ${gpus.length} GPUs` : gpus[0].name, linkTo('gpu')),
+      space && tile('Peak memory', size(space.peak_bytes), space.space, linkTo('memory')),
+      startup && tile('Start-up', time(startup.total_ns), 'to the first step', linkTo('files', {at: 'startup'})));
+}
+
+function slowLayerCard() {
+  const parent = mainParent();
+  const [key, measure] = ranOnGpu() ? ['mean_kernel_ns', 'Kernel time in the mean call'] : ['p50_ns', 'The median call'];
+  const layers = childrenOf(parent).filter(layer => layer[key] > 0);
+  const blocks = layers.filter(layer => layer.kind === 'block');
+  const spec = {unit: 'ns', flag: isSlow, describe: describeLayer, activate: layer => { location.hash = linkTo('layers', {path: layer.path}); }};
+  const weight = weightKey();
+  const parts = largestFirst(childrenOf(parent), layer => layer[weight]).filter(layer => layer[weight] > 0).slice(0, 8);
+  const said = new Set(rowsOf('findings').map(finding => finding.message));
+  const where = parent ? ` of ${parent.path}` : '';
+  return card('slow-layer', 'Which layer is slow?',
+      blocks.length > 1 ? [
+        columnChart('Blocks', blocks, {...spec, height: 170, parts: [{value: layer => layer[key]}], label: layer => layer.name.match(/\d+(?=\D*$)/)?.[0] ?? String(layer.index)}),
+        caption(`${measure} of each block${where}.`),
+      ] : parts.length > 0 && [
+        barChart('Layers', parts, {...spec, parts: [{value: layer => layer[weight]}], label: layer => layer.name}),
+        caption(`${ranOnGpu() ? 'GPU time' : 'Time'} in the costliest parts${where}.`),
+      ],
+      notes('layers', note => !said.has(note.text)));
+}
+
+function overviewView() {
+  const diagnostics = rowsOf('diagnostics');
+  const more = (view, text) => h('p', h('a', {href: linkTo(view)}, text));
+  return [
+    tiles(),
+    sideBySide(findingsCard(), slowLayerCard()),
+    breakdownCard(),
+    sideBySide(card('what-leaks', 'What leaks?', notes('leaks'), notes('memory'), more('memory', 'Memory in detail')),
+        card('what-reads', 'How fast were the files read?', notes('files'), notes('startup'), more('files', 'Files in detail'))),
+    card('not-recorded', 'What was not recorded?', diagnostics.length > 0 ? diagnosticList(diagnostics) : h('p', 'This capture reports no limit.')),
+  ];
+}
