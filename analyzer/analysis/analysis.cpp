@@ -31,6 +31,7 @@ Factory make_requests;
 Factory make_device_time;
 Factory make_collective_calls;
 Factory make_steady_allocations;
+Factory make_unfinished_calls;
 
 std::vector<std::unique_ptr<Analysis>> make_analyses(const Context& context) {
   std::vector<std::unique_ptr<Analysis>> analyses;
@@ -59,6 +60,7 @@ std::vector<std::unique_ptr<Analysis>> make_analyses(const Context& context) {
   analyses.push_back(make_device_time(context));
   analyses.push_back(make_collective_calls(context));
   analyses.push_back(make_steady_allocations(context));
+  analyses.push_back(make_unfinished_calls(context));
   return analyses;
 }
 

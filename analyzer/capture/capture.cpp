@@ -7,6 +7,7 @@
 #include "analyzer/capture/gpu_assessment.h"
 #include "analyzer/capture/symbol_chunks.h"
 #include "analyzer/capture/tool_filter.h"
+#include "analyzer/capture/unfinished_calls.h"
 #include "analyzer/onnx/player.h"
 
 namespace layertrace::capture {
@@ -102,6 +103,7 @@ void Capture::play(std::size_t index, Nanos until, const EventBus& bus,
       index, ~std::uint64_t{0}, until, last_read, translation, on_damage, [&] { tools.enter(translation); }, on_row);
   play_others_until(until);
   activity.finish();
+  announce_unfinished_calls(definitions_[index], clocks_[index], bus);
   advance(played);
 
   if (sorter.clock_was_set()) report_clock_step(process, diagnostics_);

@@ -13,7 +13,7 @@ void DefinitionReader::read(schema::Row row) {
       read_one_of<schema::Frame, schema::Location, schema::File, schema::Process, schema::Thread, schema::ThreadName,
                   schema::Module, schema::ModuleContent, schema::Loss, schema::Notice, schema::Exit, schema::Exec,
                   schema::ExecFailed, schema::Spawn, schema::GpuTracing, schema::Device, schema::DeviceUse,
-                  schema::EngineNote, schema::Volume, schema::Disk>(row);
+                  schema::EngineNote, schema::Volume, schema::Disk, schema::UnfinishedCall>(row);
   if (!known) out_.unknown_kinds.insert(row.kind());
 }
 
@@ -140,7 +140,10 @@ void DefinitionReader::read(const schema::Exec& record) {
 
 void DefinitionReader::read(const schema::ExecFailed& /*record*/) {
   if (process_.ending == Process::Ending::kExec) process_.ending = Process::Ending::kUnknown;
+  out_.unfinished_calls.clear();
 }
+
+void DefinitionReader::read(const schema::UnfinishedCall& record) { out_.unfinished_calls[record.lane] = record; }
 
 void DefinitionReader::read(const schema::Spawn& record) {
   process_.programs_started += record.path != schema::StringId{} ? 1 : 0;

@@ -13,6 +13,7 @@
 #include "schema/gpu_records.h"
 #include "schema/io_records.h"
 #include "schema/row.h"
+#include "schema/unfinished_records.h"
 
 namespace layertrace::capture {
 
@@ -70,6 +71,7 @@ struct Definitions {
   std::vector<GpuNote> gpu_notes;
   std::vector<Child> children;
   std::string exec_path;
+  std::map<schema::Word, schema::UnfinishedCall> unfinished_calls;  // by lane
   std::set<schema::Kind> unknown_kinds;
 };
 
@@ -109,6 +111,7 @@ class DefinitionReader {
   void read(const schema::Exec& record);
   void read(const schema::ExecFailed& record);
   void read(const schema::Spawn& record);
+  void read(const schema::UnfinishedCall& record);
   void read(const schema::GpuTracing& record);
   void read(const schema::Device& record);
   void read(const schema::DeviceUse& record);

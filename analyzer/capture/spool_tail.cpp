@@ -1,5 +1,6 @@
 #include "analyzer/capture/spool_tail.h"
 
+#include <cstring>
 #include <utility>
 
 #include "analyzer/capture/chunk_scan.h"
@@ -45,6 +46,10 @@ void SpoolTail::read_block(const InputFile& file, std::uint64_t offset) {
     damaged_ = true;
     return;
   }
+  const schema::CallSlot& slot = block.header.in_progress;
+  // A running thread may have been between two calls' fields.
+  if (slot.call != 0 && after.lane == block.header.lane && std::memcmp(&slot, &after.in_progress, sizeof slot) == 0)
+    unfinished_calls_.push_back(schema::UnfinishedCall::from(block.header.lane, slot));
   const bool reused = after.lane != block.header.lane || after.records_before != block.header.records_before ||
                       after.committed_words < block.header.committed_words;
   if (reused) return;  // so its rows are in the stream's file by now
@@ -67,6 +72,7 @@ SpoolTail::Block SpoolTail::closing_records(const Stream& stream) const {
   for (std::size_t counter = 0; counter < header_.losses.size(); ++counter) {
     if (header_.losses[counter] != 0) add(schema::Loss{counter, header_.losses[counter]});
   }
+  for (const schema::UnfinishedCall& call : unfinished_calls_) add(call);
   if (!damaged_) add(schema::Notice{schema::NoticeCode::kTailFromSpool});
   return block;
 }

@@ -5,6 +5,7 @@
 
 #include "analyzer/capture/stream.h"
 #include "schema/spool.h"
+#include "schema/unfinished_records.h"
 
 namespace layertrace::capture {
 
@@ -18,7 +19,7 @@ class SpoolTail {
   std::uint64_t stream_id() const { return header_.stream; }
   bool damaged() const { return damaged_; }
 
-  /// Adds as chunks what the stream lacks, with the loss counters and a notice of where they came from.
+  /// Adds as chunks what the stream lacks, with the loss counters, the calls in progress and a notice of their source.
   void append_to(Stream& stream) const;
 
  private:
@@ -32,6 +33,7 @@ class SpoolTail {
 
   schema::SpoolHeader header_{};
   std::vector<Block> blocks_;
+  std::vector<schema::UnfinishedCall> unfinished_calls_;
   bool damaged_ = false;
 };
 

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "preload/cupti/client.h"
+#include "preload/runtime/call_in_progress.h"
 #include "preload/runtime/hook.h"
 #include "preload/runtime/local_symbol.h"
 #include "preload/runtime/recording.h"
@@ -47,8 +48,10 @@ class RuntimeCall {
   cudaError_t operator()(Details details, Parameters... arguments) const {
     // Only a program that probed for the name gets here without a runtime. It is told what it would be with no driver.
     if (real_ == nullptr) return cudaErrorInsufficientDriver;
+    const schema::StringId name = runtime::name_for_call(name_);
+    const schema::Ticks entry = sys::Clock::now();
+    const runtime::CallInProgress in_progress(schema::CallClass::kNamed, 0, name, entry);
     if (cupti::is_tracing()) return real_(arguments...);
-    const schema::Ticks entry = runtime::entry_time();
     const cudaError_t error = real_(arguments...);
     const schema::Ticks exit = sys::Clock::now();
     if (cupti::is_tracing()) {

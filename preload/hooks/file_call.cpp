@@ -27,7 +27,7 @@ void FileCall::record(schema::Ticks exit, std::int64_t result, std::uint64_t req
   }
 }
 
-void record_open(schema::Ticks entry, int directory, const char* path, int flags, int descriptor) {
+void OpenCall::finish(int flags, int descriptor) const {
   const schema::Ticks exit = sys::Clock::now();
   const std::int64_t result = outcome(descriptor);
   Recording recording;
@@ -35,16 +35,14 @@ void record_open(schema::Ticks entry, int directory, const char* path, int flags
   runtime::DescriptorTable& table = recording.session().descriptors;
   sys::Text& scratch = recording.thread().scratch;
 
-  // A call that failed may not have got as far as reading the path.
-  const std::string_view spelling = descriptor >= 0 && path != nullptr ? path : sys::readable_text(path);
   schema::FileId file{};
   if (descriptor >= 0) {
-    file = table.identify(descriptor, spelling, scratch).id;
-  } else if (!spelling.empty()) {
-    file = table.unopened(directory == AT_FDCWD ? scratch.make_absolute(spelling).view() : spelling);
+    file = table.identify(descriptor, path_, scratch).id;
+  } else if (!path_.empty()) {
+    file = table.unopened(directory_ == AT_FDCWD ? scratch.make_absolute(path_).view() : path_);
   }
   recording.append(exit, schema::FileCall{FileOperation::kOpen, file, std::max(descriptor, -1), schema::kUnknown,
-                                          static_cast<std::uint32_t>(flags), result, exit - entry});
+                                          static_cast<std::uint32_t>(flags), result, exit - entry_});
 }
 
 void vacate_descriptor(int descriptor) {

@@ -10,10 +10,13 @@
 #include <cstdint>
 
 #include "preload/hooks/fetch_meter.h"
+#include "preload/runtime/call_in_progress.h"
 #include "preload/runtime/recording.h"
 
 namespace layertrace::hooks {
 
+using runtime::CallInProgress;
+using schema::CallClass;
 using schema::FileOperation;
 
 /// A libc result as records hold it: minus errno on failure.
@@ -27,6 +30,7 @@ class Operand {
   explicit Operand(int descriptor, IfUnknown if_unknown = IfUnknown::kIdentify);
 
   int descriptor() const { return descriptor_; }
+  schema::FileId id_at_entry() const { return file_.id; }
   bool has_offsets() const { return file_.has_offsets; }
   schema::Word route() const { return file_.is_direct ? schema::kDirect : schema::Word{0}; }
 
@@ -47,12 +51,14 @@ class Operand {
 /// Times a call on one descriptor: make it just before the call, and `finish` it just after.
 class FileCall {
  public:
-  FileCall(FileOperation operation, Operand operand, schema::Word route = 0)
+  /// `request` is the bytes that it asks for, if they are known beforehand.
+  FileCall(FileOperation operation, Operand operand, std::size_t request = 0, schema::Word route = 0)
       : operation_(operation),
         operand_(operand),
         route_(route | operand.route()),
         meter_(operand.has_offsets() &&
-               (operation == FileOperation::kRead || operation == FileOperation::kStreamRead)) {}
+               (operation == FileOperation::kRead || operation == FileOperation::kStreamRead)),
+        in_progress_(class_of(operation), request, operand.id_at_entry(), meter_.entry()) {}
 
   const Operand& operand() const { return operand_; }
 
@@ -68,16 +74,47 @@ class FileCall {
   }
 
  private:
+  static constexpr CallClass class_of(FileOperation operation) {
+    switch (operation) {
+      case FileOperation::kRead:
+      case FileOperation::kStreamRead: return CallClass::kRead;
+      case FileOperation::kWrite:
+      case FileOperation::kStreamWrite: return CallClass::kWrite;
+      case FileOperation::kDuplicate: return CallClass::kDuplicate;
+      case FileOperation::kSync: return CallClass::kSync;
+      case FileOperation::kFlush: return CallClass::kFlush;
+      default: return CallClass::kClose;
+    }
+  }
+
   void record(schema::Ticks exit, std::int64_t result, std::uint64_t request, std::int64_t offset) const;
 
   FileOperation operation_;
   Operand operand_;
   schema::Word route_;
   FetchMeter meter_;
+  CallInProgress in_progress_;
 };
 
-/// Call just after an open that began at `entry`. `descriptor` is negative if it failed.
-void record_open(schema::Ticks entry, int directory, const char* path, int flags, int descriptor);
+/// The same for an open.
+class OpenCall {
+ public:
+  OpenCall(int directory, const char* path)
+      : directory_(directory),
+        path_(sys::readable_text(path)),
+        name_(runtime::name_for_call(path_)),
+        in_progress_(CallClass::kOpen, 0, name_, entry_) {}
+
+  /// `descriptor` is negative if it failed.
+  void finish(int flags, int descriptor) const;
+
+ private:
+  int directory_;
+  std::string_view path_;  // empty if the pointer is bad
+  schema::StringId name_;
+  schema::Ticks entry_ = sys::Clock::now();
+  CallInProgress in_progress_;
+};
 
 /// Moves the shim's own file off a descriptor that the program takes to be its own.
 void vacate_descriptor(int descriptor);

@@ -4,14 +4,17 @@
 
 #include "preload/hooks/fetch_meter.h"
 #include "preload/hooks/heap.h"
+#include "preload/runtime/call_in_progress.h"
 #include "preload/runtime/hook.h"
 
 namespace layertrace::hooks {
 namespace {
 
+using runtime::CallInProgress;
 using runtime::InsideAllocator;
 using runtime::MappedFiles;
 using runtime::Recording;
+using schema::CallClass;
 
 /// An allocator's mappings are the heap, which is recorded block by block. Its operator new runs with no guard.
 [[gnu::always_inline]] inline bool is_allocators(const void* hook_frame) {
@@ -57,6 +60,7 @@ using MapFunction = void* (*)(void*, std::size_t, int, int, int, off_t);
   const MappedFiles::Place place = has_file ? before_mapping(descriptor, offset, length) : MappedFiles::Place{};
   runtime::current_thread();  // which starts the clock
   const FetchMeter meter(place.file != nullptr);
+  const CallInProgress in_progress(CallClass::kMap, length, place.file != nullptr ? place.file->id : schema::FileId{}, meter.entry());
   void* address = real(hint, length, protection, flags, descriptor, offset);
   const schema::Ticks exit = sys::Clock::now();
   if (Recording recording; recording) {
@@ -124,6 +128,7 @@ HOOK(int, munmap, (void* address, std::size_t length)) {
   if (is_allocators(HOOK_FRAME)) return REAL(munmap)(address, length);
   before_unmapping(address, length);
   const schema::Ticks entry = runtime::entry_time();
+  const CallInProgress in_progress(CallClass::kUnmap, length, schema::FileId{}, entry);
   const int result = REAL(munmap)(address, length);
   if (Recording recording; recording) {
     recording.append(entry, schema::Unmap{word(address), length, static_cast<schema::Word>(result == 0 ? 0 : errno)});
@@ -137,6 +142,7 @@ HOOK(void*, mremap, (void* old, std::size_t old_length, std::size_t length, int 
   if ((flags & MREMAP_FIXED) != 0) before_unmapping(target, length);
   const MappedFiles::Place place = before_unmapping(old, old_length);
   const schema::Ticks entry = runtime::entry_time();
+  const CallInProgress in_progress(CallClass::kMap, length, schema::FileId{}, entry);
   void* address = REAL(mremap)(old, old_length, length, flags, target);
   const schema::Ticks exit = sys::Clock::now();
   if (Recording recording; recording) {

@@ -15,9 +15,9 @@ namespace {
 
 template <class Real>
 int open_file(const void* caller, int directory, const char* path, int flags, Real real) {
-  const schema::Ticks entry = runtime::entry_time();
+  const OpenCall call(directory, path);
   const int descriptor = real();
-  record_open(entry, directory, path, flags, descriptor);
+  call.finish(flags, descriptor);
   if (descriptor >= 0 && (flags & O_ACCMODE) == O_RDONLY && open_watch != nullptr) open_watch(path, caller);
   return descriptor;
 }

@@ -36,7 +36,7 @@ Request gathered(const iovec* vector, int count) { return {0, vector, count}; }
 template <class Real>
 ssize_t transfer(FileOperation operation, int descriptor, Request request, off_t offset, Real real) {
   if (offset == kAtPosition) close_stream_account(descriptor);
-  const FileCall call(operation, Operand(descriptor));
+  const FileCall call(operation, Operand(descriptor), request.size);
   const ssize_t result = real();
   call.finish(outcome(result), request.bytes(result),
               [&] { return offset == kAtPosition ? call.operand().offset_before(result) : offset; });
@@ -61,6 +61,7 @@ struct CopyEnd {
 template <class Real>
 ssize_t copy(CopyEnd source, CopyEnd target, size_t request, Real real) {
   const FetchMeter meter(source.operand.has_offsets());
+  const CallInProgress in_progress(CallClass::kCopy, request, source.operand.id_at_entry(), meter.entry());
   const ssize_t result = real();
   const schema::Ticks exit = sys::Clock::now();
   if (runtime::Recording recording; recording) {

@@ -25,13 +25,13 @@ int flags_of(std::string_view mode) {
 
 template <class Real>
 FILE* open_stream(const char* path, const char* mode, Real real) {
-  const schema::Ticks entry = runtime::entry_time();
+  const OpenCall call(AT_FDCWD, path);
   FILE* stream = real();
   if (const auto give = stand_in.load(); stream == nullptr && errno == ENOTDIR && give != nullptr) {
     if (FILE* given = give(path)) return given;
   }
   const int flags = flags_of(mode);
-  record_open(entry, AT_FDCWD, path, flags, descriptor_of(stream));
+  call.finish(flags, descriptor_of(stream));
   if (stream != nullptr && (flags & O_APPEND) == 0) open_stream_account(stream);
   return stream;
 }
@@ -54,7 +54,7 @@ template <class Real, class Bytes>
 auto transfer(FileOperation operation, FILE* stream, size_t request, Real real, Bytes bytes_of) {
   const int descriptor = descriptor_of(stream);
   if (descriptor < 0) return real();
-  const FileCall call(operation, Operand(descriptor));
+  const FileCall call(operation, Operand(descriptor), request);
   const auto result = real();
   const auto bytes = static_cast<std::int64_t>(bytes_of(result));
   call.finish(bytes == 0 && ferror_unlocked(stream) != 0 ? -errno : bytes, request, [&] {

@@ -26,7 +26,9 @@ bool LibraryCall::begin() {
   const std::string_view symbol = symbol_;
   const std::size_t suffix = library_ == Library::kBlas ? symbol.size() : symbol.find('_');  // _v2 or _64
   const schema::StringId function = recording.intern(sys::before(symbol, suffix));
-  recording.append(sys::Clock::now(), schema::LibraryBegin{function});
+  const schema::Ticks entry = sys::Clock::now();
+  recording.append(entry, schema::LibraryBegin{function});
+  in_progress_.emplace(schema::CallClass::kNamed, 0, function, entry);
   began_ = true;
   return true;
 }

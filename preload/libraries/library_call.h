@@ -2,7 +2,10 @@
 
 // What the hooks on NVIDIA's libraries share. They are reached only by code that imports the function by name.
 
+#include <optional>
+
 #include "preload/libraries/abi.h"
+#include "preload/runtime/call_in_progress.h"
 #include "preload/runtime/hook.h"
 #include "preload/runtime/local_symbol.h"
 #include "preload/runtime/recording.h"
@@ -52,6 +55,7 @@ class LibraryCall {
   const void* return_address_;
   void* real_;
   bool began_ = false;
+  std::optional<runtime::CallInProgress> in_progress_;
 };
 
 }  // namespace layertrace::libraries

@@ -1,5 +1,6 @@
 #include "preload/runtime/ending.h"
 
+#include "preload/runtime/call_in_progress.h"
 #include "preload/runtime/recording.h"
 
 namespace layertrace::runtime {
@@ -31,6 +32,7 @@ void write_ending(Session& session, const Record& ending) {
       const std::uint64_t total = session.recorder.spool().losses(schema::LossCounter{counter});
       if (total != 0) writer.define(schema::Loss{counter, total});
     }
+    define_unfinished_calls(session, writer);
     writer.define(ending);
   }
   session.recorder.write_through(true);

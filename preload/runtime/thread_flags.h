@@ -17,6 +17,7 @@ struct ThreadFlags {
   Thread* parked;    // where `thread` waits meanwhile
   std::uintptr_t recording_at;
   std::uintptr_t allocating_at;
+  std::uintptr_t call_at;  // of the call that the spool shows in progress
   void* last_local_symbol;
   std::uint64_t fork_began;  // in ticks, from a fork until the child's first sample
   bool attaching;

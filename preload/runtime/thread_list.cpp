@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "preload/runtime/call_in_progress.h"
+
 namespace layertrace::runtime {
 namespace {
 
@@ -34,6 +36,8 @@ Thread* ThreadList::attach() {
   thread->cuda_device = thread->spawned_pid = 0;
   thread->tid = sys::thread_id();
   thread->handle = pthread_self();
+  thread->lane.block->in_progress = {};
+  CallInProgress::watch_thread();
 
   std::array<char, 16> name{};
   sys::call(SYS_prctl, PR_GET_NAME, name.data());

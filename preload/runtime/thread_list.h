@@ -58,6 +58,9 @@ class ThreadList {
   /// Does nothing for a thread that is not attached yet, which will read its name when it is.
   void rename(pthread_t handle, std::string_view name);
 
+  /// The list holds threads that have ended too.
+  const Thread* first(const record::Dictionary::Writer& /*proof*/) const { return first_; }
+
  private:
   Thread* find_ended();
 

@@ -18,6 +18,10 @@ add_executable(steady_memory steady_memory.c)
 target_compile_options(own_allocator PRIVATE -fno-builtin)
 set_target_properties(plugin_host PROPERTIES BUILD_RPATH "$ORIGIN")
 
+foreach(name blocked sudden_end)
+  add_executable(${name} ${name}.c)
+endforeach()
+
 foreach(source hot_layers.c lost_blocks.c lost_objects.cpp lost_with_threads.c)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
