@@ -56,8 +56,7 @@ class FileCall {
       : operation_(operation),
         operand_(operand),
         route_(route | operand.route()),
-        meter_(operand.has_offsets() &&
-               (operation == FileOperation::kRead || operation == FileOperation::kStreamRead)),
+        meter_(operand.has_offsets() && (operation == FileOperation::kRead || operation == FileOperation::kStreamRead)),
         in_progress_(class_of(operation), request, operand.id_at_entry(), meter_.entry()) {}
 
   const Operand& operand() const { return operand_; }

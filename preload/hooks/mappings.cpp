@@ -60,7 +60,8 @@ using MapFunction = void* (*)(void*, std::size_t, int, int, int, off_t);
   const MappedFiles::Place place = has_file ? before_mapping(descriptor, offset, length) : MappedFiles::Place{};
   runtime::current_thread();  // which starts the clock
   const FetchMeter meter(place.file != nullptr);
-  const CallInProgress in_progress(CallClass::kMap, length, place.file != nullptr ? place.file->id : schema::FileId{}, meter.entry());
+  const CallInProgress in_progress(CallClass::kMap, length, place.file != nullptr ? place.file->id : schema::FileId{},
+                                   meter.entry());
   void* address = real(hint, length, protection, flags, descriptor, offset);
   const schema::Ticks exit = sys::Clock::now();
   if (Recording recording; recording) {

@@ -29,7 +29,8 @@ ssize_t transfer(FileOperation operation, size_t request, off_t offset, Real* re
                  Arguments... arguments) {
   if (real == nullptr) return -cufile::kNotInitialized;
   const int* descriptor = descriptors.find(file);
-  const hooks::FileCall call(operation, hooks::Operand(descriptor != nullptr ? *descriptor : -1), request, schema::kDelegated);
+  const hooks::FileCall call(operation, hooks::Operand(descriptor != nullptr ? *descriptor : -1), request,
+                             schema::kDelegated);
   hooks::InnerTransfers::begin(reinterpret_cast<const void*>(real));
   const ssize_t result = real(file, arguments...);
   hooks::InnerTransfers::end();
