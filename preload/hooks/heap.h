@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "preload/runtime/call_in_progress.h"
 #include "preload/runtime/hook.h"
 #include "preload/runtime/recording.h"
 #include "preload/scan/live_blocks.h"
@@ -49,6 +50,7 @@ template <class Real>
   const bool is_inner = runtime::InsideAllocator::active();
   if (scan::is_watching()) scan::remove_block(block, !is_inner);
   if (is_inner) return real();
+  const runtime::CallInProgress in_progress(schema::CallClass::kFree, 0);
   if (runtime::Recording recording; recording) recording.append(sys::Clock::now(), schema::HeapFree{word(block)});
   const runtime::InsideAllocator inside;
   real();
