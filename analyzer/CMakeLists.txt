@@ -1,5 +1,6 @@
 add_folder(analyzer/table USES fmt::fmt)
-add_folder(analyzer/model USES fmt::fmt tsl::robin_map)
+# The shared runtime comes first, so that only the demangler is taken from its static part.
+add_folder(analyzer/model USES fmt::fmt tsl::robin_map PRIVATE stdc++ supc++)
 add_folder(analyzer/onnx USES analyzer_model schema PRIVATE simdjson::simdjson)
 add_folder(analyzer/capture USES analyzer_onnx PRIVATE schema_flatbuffers ${ZSTD_ARCHIVE})
 add_folder(analyzer/import USES analyzer_model
