@@ -1,19 +1,17 @@
 #include "preload/cpu/sampling.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 
 #include <cerrno>
-#include <csignal>
 
 #include "preload/cpu/sample_writer.h"
 #include "preload/runtime/ending.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/hook.h"
 #include "preload/runtime/recording.h"
+#include "preload/runtime/tool_threads.h"
 #include "preload/sys/kernel_text.h"
 
 namespace layertrace::cpu {
@@ -22,7 +20,7 @@ HOOK(int, pthread_create,
      (pthread_t * thread, const pthread_attr_t* attributes, void* (*work)(void*), void* argument)) {
   // A library's constructor may start its workers before ours runs.
   if (!runtime::InsideAllocator::active()) start_sampling();
-  return REAL(pthread_create)(thread, attributes, work, argument);
+  return runtime::create_thread(REAL(pthread_create), thread, attributes, work, argument);
 }
 
 namespace {
@@ -33,17 +31,6 @@ std::uint64_t cpu_ns(clockid_t clock) {
   timespec time{};
   sys::call(SYS_clock_gettime, clock, &time);
   return time.tv_sec * kSecondNs + time.tv_nsec;
-}
-
-// Neither opens a descriptor, which could be the one that the program expects to get.
-std::uint64_t thread_count() {
-  struct stat status {};
-  return sys::call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 ? status.st_nlink - 2 : 0;
-}
-
-bool has_first_thread_ended() {
-  char letter = 0;
-  return sys::call(SYS_readlink, "/proc/self/exe", &letter, 1) == -ENOENT;
 }
 
 /// That of one process.
@@ -82,19 +69,12 @@ Sampler* own_sampler() {
 bool Sampler::start_thread() {
   const int saved_errno = errno;
   const runtime::InsideAllocator inside;
-  // Through libc, which keeps its own signals open: setuid waits for every thread to answer one.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
   is_stopping = 0;
   const auto enter = [](void* self) -> void* {
     static_cast<Sampler*>(self)->serve();
     return nullptr;
   };
-  pthread_t started = 0;
-  if (REAL(pthread_create)(&started, nullptr, enter, this) == 0) thread = started;
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  thread = runtime::start_tool_thread(enter, this);
   errno = saved_errno;
   return thread != 0;
 }
@@ -117,8 +97,8 @@ void Sampler::stop_thread() {
 void Sampler::serve() {
   sys::call(SYS_prctl, PR_SET_NAME, "layertrace-cpu");
   tid = sys::thread_id();
-  // After the program's last thread, libc has ours call exit as it ends.
-  for (std::uint64_t used = 0; is_stopping == 0 && !(has_first_thread_ended() && thread_count() == 2);) {
+  for (std::uint64_t used = 0; is_stopping == 0;) {
+    if (runtime::program_has_no_thread_left()) runtime::exit_for_program();
     const timespec tick{0, static_cast<long>(tick_ns)};
     sys::call(SYS_futex, &is_stopping, FUTEX_WAIT_PRIVATE, 0, &tick);
     const sys::SignalsBlocked blocked;
@@ -152,7 +132,7 @@ std::uint64_t period_ns() {
 
 std::string_view start(Sampler& sampler, std::uint64_t period) {
   if (period == 0) return "LAYERTRACE_CPU_RATE needs a whole number from 1 to 10000";
-  const std::uint64_t earlier_threads = std::max<std::uint64_t>(thread_count(), 1) - 1;
+  const std::uint64_t earlier_threads = std::max<std::uint64_t>(runtime::thread_count(), 1) - 1;
   // First, so that it does not inherit the clocks.
   if (!sampler.start_thread()) return "the thread that collects samples could not be started";
   const sys::SignalsBlocked blocked;

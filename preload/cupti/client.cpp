@@ -13,6 +13,7 @@
 #include "preload/runtime/ending.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/hook.h"
+#include "preload/runtime/tool_threads.h"
 
 namespace layertrace::cupti {
 namespace {
@@ -169,6 +170,7 @@ void start() {
   if (session == nullptr || started.exchange(true) || !output.open(*session)) return;
   const int saved_errno = errno;
   const runtime::ToolWork work;
+  const runtime::StartingToolThreads starting;
   start_tracing();
   if (!tracing) watch_all_devices();
   if (tracing) service.start("layertrace", tick);

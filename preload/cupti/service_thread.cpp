@@ -1,12 +1,11 @@
 #include "preload/cupti/service_thread.h"
 
 #include <linux/futex.h>
-#include <pthread.h>
 #include <sys/prctl.h>
 
 #include <climits>
-#include <csignal>
 
+#include "preload/runtime/tool_threads.h"
 #include "preload/runtime/tool_work.h"
 
 namespace layertrace::cupti {
@@ -36,29 +35,27 @@ void announce(std::atomic<int>& changes) {
 }  // namespace
 
 void ServiceThread::start(const char* name, Job tick) {
-  // Through libc, which keeps its own signals open: setuid waits for every thread to answer one.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
   name_ = name;
   tick_ = tick;
-  pthread_t thread = 0;
-  const auto enter = [](void* self) -> void* { static_cast<ServiceThread*>(self)->serve(); };
-  if (pthread_create(&thread, nullptr, enter, this) != 0) tick_ = nullptr;
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  const auto enter = [](void* self) -> void* {
+    static_cast<ServiceThread*>(self)->serve();
+    runtime::exit_for_program();
+  };
+  if (runtime::start_tool_thread(enter, this) == 0) tick_ = nullptr;
 }
 
 void ServiceThread::serve() {
   sys::call(SYS_prctl, PR_SET_NAME, name_);
   tid_ = sys::thread_id();
-  const runtime::ToolWork for_good;
+  const runtime::ToolWork work;
   for (;;) {
     if (wait_until(changes_, now_ns() + kTickNs, [this] { return job_ != nullptr; })) {
       Job job = job_;
       if (job != nullptr) job();
       job_.compare_exchange_strong(job, nullptr);
       announce(changes_);
+    } else if (runtime::program_has_no_thread_left()) {
+      return;
     } else {
       tick_();
     }

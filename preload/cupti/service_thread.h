@@ -22,7 +22,8 @@ class ServiceThread {
   bool run(Job job, std::int64_t patience_ns);
 
  private:
-  [[noreturn]] void serve();
+  /// Returns if the program has no thread left.
+  void serve();
 
   const char* name_ = nullptr;
   Job tick_ = nullptr;

@@ -22,6 +22,7 @@ struct ThreadFlags {
   std::uint64_t fork_began;  // in ticks, from a fork until the child's first sample
   bool attaching;
   bool resolving;
+  bool starts_tool_threads;
   int parked_calls_left;
 };
 

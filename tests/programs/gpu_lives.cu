@@ -79,5 +79,12 @@ int main(int, char** arguments) {
   if (way == "unfinished") work<<<5'000'000, 32>>>();
   if (way == "_exit") _exit(0);
   if (way == "exec") execlp("true", "true", nullptr);
+  if (way == "pthread_exit") {
+    std::thread([] {
+      usleep(600'000);  // so that the shim's threads find it running
+      run(5);
+    }).detach();
+    pthread_exit(nullptr);
+  }
   if (way == "kill") raise(SIGKILL);
 }
