@@ -1,5 +1,7 @@
 #include "preload/scan/live_blocks.h"
 
+#include <sys/auxv.h>
+
 #include <linux/futex.h>
 
 #include <climits>
@@ -69,7 +71,8 @@ bool start_watching() {
     raise_doubt("it allocated before the C library had started");
     return false;
   }
-  if (runtime::flag(runtime::kLeakCheckVariable) && !runtime::flag(runtime::kDisableVariable)) {
+  if (runtime::flag(runtime::kLeakCheckVariable) && !runtime::flag(runtime::kDisableVariable) &&
+      getauxval(AT_SECURE) == 0) {
     is_started = cells.create() && watch_allocator();
     if (!is_started) raise_doubt(kNoMemory);
   }

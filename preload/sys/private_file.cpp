@@ -9,6 +9,8 @@
 
 #include <cerrno>
 
+#include "preload/sys/trusted_path.h"
+
 namespace layertrace::sys {
 namespace {
 
@@ -36,7 +38,7 @@ long move_high(long descriptor, std::uint64_t limit) {
 }  // namespace
 
 int PrivateFile::create() {
-  const long descriptor = call(SYS_openat, AT_FDCWD, path_.c_str(), kOpenFlags | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+  const long descriptor = open_by_trusted_path(path_.view(), kOpenFlags | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
   if (descriptor < 0) return static_cast<int>(-descriptor);
   keep(descriptor);
   return 0;

@@ -5,7 +5,8 @@
 namespace layertrace::sys {
 
 std::size_t read_file(const char* path, char* out, std::size_t capacity) {
-  const long descriptor = call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+  // A named pipe that someone has put in its place must not make us wait.
+  const long descriptor = call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return 0;
   const long size = call(SYS_read, descriptor, out, capacity);
   call(SYS_close, descriptor);

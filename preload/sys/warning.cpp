@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "preload/sys/syscall.h"
+#include "preload/sys/trusted_path.h"
 
 namespace layertrace::sys {
 namespace {
@@ -38,7 +39,9 @@ void remember_standard_error() { first_standard_error = identify_standard_error(
 void warn(const SignalsBlocked& /*proof*/, std::string_view what, std::string_view path, int error,
           std::string_view advice) {
   if (identify_standard_error() != first_standard_error) return;
-  const char* description = strerrordesc_np(error);  // unlike strerror, it never allocates
+  // Unlike strerror, this never allocates.
+  const char* description =
+      error == kPlantedLink ? "Another user's symbolic link is on its path" : strerrordesc_np(error);
   const std::array parts{
       part("layertrace: "), part(what),   part(" "),
       part(path),           part(": "),   part(description == nullptr ? "unknown error" : description),
