@@ -21,10 +21,13 @@ def test_the_shim_needs_only_libc_and_exports_only_hooks():
     imports = symbols(SHIM, "--undefined-only")
     assert not {name for name in imports if re.match("__tls_get_addr|_Unwind|_Z|ZSTD|mem[cms]|strlen", name)}
 
+    versions = re.findall(r"GLIBC_2\.(\d+)", run("readelf", "--version-info", SHIM).stdout.decode())
+    assert max(map(int, versions)) <= 35
+
     libc = run("cc", "-print-file-name=libc.so.6").stdout.decode().strip()
     exports = symbols(SHIM, "--defined-only")
     others = r"_Z(nw|na|dl|da)|(__)?cuda[A-Z]|InitializeInjection|free_(aligned_)?sized"
-    others += r"|cupti|cublas|cudnn|nccl|cuFile|_ZN3c1027reportMemoryUsageToProfiler"
+    others += r"|__[al]san_default_|cupti|cublas|cudnn|nccl|cuFile|_ZN3c1027reportMemoryUsageToProfiler"
     others += r"|ggml_|llama_(de|en)code|OrtGetApiBase|(scipy_)?(cblas_)?[a-z]{0,2}gem[mv]"
     others += r"|_ZN3c109alloc_cpuEm|_ZN2at4_ops|io_(submit|p?getevents)|(__)?io_uring_"
     assert {name for name in exports - symbols(libc) if not re.match(others, name)} == set()
