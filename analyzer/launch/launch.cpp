@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "analyzer/launch/obstacles.h"
 #include "analyzer/model/error.h"
 
 namespace layertrace::launch {
@@ -55,6 +56,14 @@ int become(const std::vector<std::string>& command, const fs::path& shim, const 
   return error == ENOENT ? kNotFound : kCannotExecute;
 }
 
+/// All but those of job control, which must stop this process too, and those of its own faults.
+sigset_t signals_to_pass_on() {
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&signals, signal);
+  return signals;
+}
+
 int wait_for(pid_t child, const sigset_t& signals) {
   for (int status = 0;;) {
     siginfo_t signal{};
@@ -77,10 +86,13 @@ fs::path find_shim() {
 }
 
 Outcome run_traced(const std::vector<std::string>& command, const fs::path& shim, const fs::path& output) {
-  sigset_t signals;
+  const std::string obstacle = obstacle_to_loading(command.front());
+  if (!obstacle.empty()) {
+    fmt::print(stderr, "layertrace: {}, so it cannot load the shim. It runs, and its calls are not recorded.\n",
+               obstacle);
+  }
+  const sigset_t signals = signals_to_pass_on();
   sigset_t original_mask;
-  sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) sigaddset(&signals, signal);
   sigprocmask(SIG_BLOCK, &signals, &original_mask);
   const auto original_action = std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, there is no status to wait for
 
@@ -99,6 +111,9 @@ Outcome run_traced(const std::vector<std::string>& command, const fs::path& shim
   close(failure[0]);
   Outcome outcome{capture_path(command.front(), output, child), started, wait_for(child, signals)};
   sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+  std::error_code error;
+  if ((!obstacle.empty() && !fs::exists(outcome.capture, error)) || leads_through_planted_link(outcome.capture))
+    outcome.started = false;
   return outcome;
 }
 

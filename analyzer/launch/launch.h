@@ -8,7 +8,7 @@ namespace layertrace::launch {
 
 struct Outcome {
   std::filesystem::path capture;  // where it was asked to be; it may not exist
-  bool started = false;
+  bool started = false;           // false too if there is no capture, and the user has been told why
   int wait_status = 0;
 };
 
