@@ -4,7 +4,8 @@ import pytest
 
 from support.tracing import PROGRAMS, trace, trace_unchanged
 
-BUILDS = ["", "_fortified_32", "_fortified_64"]
+# By the level of _FORTIFY_SOURCE and by _FILE_OFFSET_BITS.
+BUILDS = ["", "_fortified_0_64", *(f"_fortified_{level}_{bits}" for level in (1, 2, 3) for bits in (32, 64))]
 
 
 def figures(row, *columns):

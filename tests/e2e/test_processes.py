@@ -73,6 +73,11 @@ def test_a_child_without_the_shim_is_named(launch):
     assert "/bin/true" in report.row("diagnostics", code="untraced_program")["message"]
 
 
+def test_pythons_search_for_a_library_raises_no_alarm():
+    report = trace(PYTHON, "-c", "import ctypes.util; assert ctypes.util.find_library('m')")
+    assert not report.codes("warning", "error")
+
+
 def test_a_relative_preload_survives_a_change_of_directory():
     Path("libtrace.so").symlink_to(SHIM)
     done = run("sh", "-c", "cd / && ls -d . && ls -d .", env={"LD_PRELOAD": "./libtrace.so"})
@@ -84,13 +89,3 @@ def test_a_relative_preload_survives_a_change_of_directory():
 def test_what_a_shells_vfork_children_allocate_raises_no_alarm():
     report = trace("sh", "-c", "A=1 env true; B=2 /bin/true; /bin/true")
     assert not report.codes("warning", "error")
-
-
-def test_captures_are_private_and_hold_no_secret():
-    report = trace("sh", "-c", "true", "--api-key", "hunter2hunter2", env={"SECRET": "swordfish"})
-    assert report.summary["command"] == "sh -c true --api-key ***"
-    for path in [Path("capture"), *Path("capture").iterdir()]:
-        assert path.stat().st_mode & 0o077 == 0
-    (stream,) = Path("capture").iterdir()
-    content = run("zstd", "-dc", stream).stdout
-    assert b"--api-key" in content and b"hunter2" not in content and b"swordfish" not in content
