@@ -58,13 +58,13 @@ int run_report(const Subject& subject, const ReportOptions& options) {
   check_output(options);
 
   OpenInput input(options.captures, options);
-  Tables tables = input.report(scope);
-  Tables closeups;
+  closeup::Study study;
   if (is_page) {
     input.read([&](Source& source, symbols::Symbolizer& symbolizer, const Progress& progress) {
-      closeups = closeup::take(source, symbolizer, scope, progress, tables);
+      study = closeup::study(source, symbolizer, scope, progress);
     });
   }
+  Tables tables = is_page ? std::move(study.report) : input.report(scope);
   for (Table& table : tables) {
     if (const auto depth = table.find_column("depth"); depth && options.depth) {
       std::erase_if(table.rows, [&](const std::vector<Cell>& row) {
@@ -78,7 +78,7 @@ int run_report(const Subject& subject, const ReportOptions& options) {
   if (!is_view || goes_to_file(options)) warn_if_incomplete(tables);
   const std::vector<const Table*> chosen = select(tables, names);
   write_output(options, [&](std::ostream& out, render::Page& page) {
-    if (is_page) return html::write_report(out, tables, closeups, {subject.name, options.sort, options.top});
+    if (is_page) return html::write_report(out, tables, study.closeups, {subject.name, options.sort, options.top});
     if (!is_view) return write_tables(out, page, chosen, options);
     subject.view(page, tables, {options.top, options.sort, !options.no_fold, options.retained});
   });

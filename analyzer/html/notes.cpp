@@ -11,9 +11,11 @@ namespace {
 
 using render::Style;
 
+constexpr std::array kStyles{"plain", "strong", "faint", "warning", "error"};
+
 struct Note {
   const char* topic;
-  Style style;
+  const char* style;
   std::string text;
 };
 
@@ -28,9 +30,9 @@ class Listener final : public render::Page {
   }
 
   void paragraph(std::string_view text, Style style, std::size_t /*indent*/) override {
-    notes.push_back({topic_, style, std::string(text)});
+    notes.push_back({topic_, kStyles[static_cast<std::size_t>(style)], std::string(text)});
   }
-  void heading(std::string_view /*text*/) override {}
+  void heading(std::string_view text) override { notes.push_back({topic_, "heading", std::string(text)}); }
   void line(std::string_view /*text*/, Style /*style*/, std::size_t /*indent*/) override {}
   void grid(const render::Grid& /*grid*/) override {}
   void more(std::size_t /*total*/, std::size_t /*shown*/, std::string_view /*noun*/,
@@ -46,7 +48,7 @@ class Listener final : public render::Page {
 
 Table make_notes(const Tables& report) {
   constexpr std::size_t kTop = 3;
-  constexpr std::array kStyles{"plain", "strong", "faint", "warning", "error"};
+
   std::ostringstream unused;
   Listener page(unused);
   render::show_title(page.on("title"), report);
@@ -63,8 +65,7 @@ Table make_notes(const Tables& report) {
   render::summarize_collectives(page.on("collectives"), report);
   return make_table<Note>("notes", "Each sentence of the text report.", page.notes,
                           {{"topic", Unit::kText, "Its subject.", &Note::topic},
-                           {"style", Unit::kText, "Its stress.",
-                            [&](const Note& note) { return kStyles[static_cast<std::size_t>(note.style)]; }},
+                           {"style", Unit::kText, "Its stress.", &Note::style},
                            {"text", Unit::kText, "The sentence.", &Note::text}});
 }
 

@@ -1,4 +1,4 @@
-add_folder(analyzer/closeup USES analyzer_report PRIVATE analyzer_analysis)
+add_folder(analyzer/closeup USES analyzer_report PRIVATE analyzer_analysis analyzer_symbols)
 add_folder(analyzer/html USES analyzer_table PRIVATE analyzer_render ZLIB::ZLIB)
 target_link_libraries(analyzer_cli PRIVATE analyzer_closeup analyzer_html)
 

@@ -11,6 +11,7 @@
 #include "analyzer/render/fields.h"
 #include "analyzer/render/kernel_name.h"
 #include "analyzer/render/printable.h"
+#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::html {
 namespace {
@@ -82,7 +83,8 @@ class DataWriter {
         Frame bare{.function = frame.function, .module = frame.module, .offset = frame.offset};
         std::string function = bare.describe_briefly();
         if (!frame.function.empty()) function.erase(function.rfind(fmt::format(" ({}+", frame.module)));
-        frames_.push_back(fmt::format("[{},{},{}]", text(function), text(brief), text(frame.module)));
+        frames_.push_back(
+            fmt::format("[{},{},{},{}]", text(function), text(brief), text(frame.module), is_interpreter(frame)));
       }
       numbers.push_back(entry->second);
     }

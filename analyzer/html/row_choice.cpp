@@ -91,6 +91,7 @@ Indices choose_rows(const Table& table, const Room& room) {
   if (name == "layer_steps") return first_of(table, 60 * room.rows);
   if (name == "step_bins" || name == "sampled_steps" || name == "timelines" || name == "notes")
     return first_of(table, table.rows.size());
+  if (name == "peak_stacks") return by(4 * room.rows, {"live_bytes"});
   if (name == "cpu_paths") return by(room.rows, {"cpu_ns"});
   const bool is_list = name == "leaks" || name == "files" || name == "operators" || name.ends_with("kernels");
   const std::size_t most = is_list ? std::min(room.rows, room.listed) : room.rows;

@@ -10,6 +10,7 @@ from http.client import HTTPConnection
 import pytest
 
 from support import ggml_models
+from support.browser import column, report_page, show, walk_views
 from support.ggml_models import LLAMA, TOKENS, parameters_in, write_gguf
 from support.native import build, linking
 from support.storage import evict, has_cold_files
@@ -98,6 +99,26 @@ def test_a_planted_slow_block_is_found():
     assert request["between_tokens_ns"] == pytest.approx((request["latency_ns"] - first["duration_ns"]) / 59, abs=1)
     types = [row["weight_types"].split()[0].rstrip(",") for row in blocks_of(report).values()]
     assert types == ["q8_0", "q8_0", "iq1_m", "q8_0"]
+
+
+def test_its_html_report_shows_the_slow_block_and_a_roofline(browser):
+    path = write_gguf("planted.gguf", "dense", WIDTH, 2048, BLOCKS, quantized=True, slow_block=SLOW_BLOCK)
+    command = [LLAMA / "llama-completion", "-m", path, "-n", "40", "--no-warmup", *COMPLETE]
+    trace(*command, env={"LAYERTRACE_ENGINES": "operators"})
+    with report_page(browser, "capture") as page:
+        assert walk_views(page) == {"bars", "boxes", "columns", "flame", "heat", "level", "roofline", "timeline"}
+        show(page, "Layers")
+        tree = page.locator("#tree")
+        tree.get_by_role("button", name="p50").click()
+        assert next(name for name in column(tree, "Layer") if name.startswith("blk.")) == f"blk.{SLOW_BLOCK}"
+        tree.get_by_role("searchbox").fill("blk.1.ffn_up")
+        assert column(tree, "Layer")[:2] == ["llama", "blk.1"] and "blk.0" not in column(tree, "Layer")
+
+        show(page, "Steps")
+        in_view = page.locator("#timeline [role=status]")
+        whole = in_view.text_content()
+        page.get_by_role("button", name="Zoom in").click()
+        assert in_view.text_content() != whole
 
 
 @pytest.mark.parametrize("detail", ["layers", "operators"])

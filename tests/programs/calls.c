@@ -37,10 +37,27 @@ static void ranges(long count) {
   }
 }
 
+// A server's pattern: steps of like blocks, each of which allocates, and a small leak.
+static void requests(long count) {
+  enum { kBlocks = 32, kBlocksAllocations = 15 };
+  for (; count > 0; count -= kBlocks * (2 + 2 * kBlocksAllocations)) {
+    nvtxRangePushA("request");
+    for (int block = 0; block < kBlocks; ++block) {
+      const char name[] = {'l', 'a', 'y', 'e', 'r', '.', (char)('0' + block / 10), (char)('0' + block % 10), 0};
+      nvtxRangePushA(name);
+      for (int index = 0; index < kBlocksAllocations; ++index) free(allocate_at_depth(index, 64 + (size_t)block));
+      nvtxRangePop();
+    }
+    use(malloc(24));
+    nvtxRangePop();
+  }
+}
+
 int main(int count, char** arguments) {
   CHECK(count == 3);
   const long calls = strtol(arguments[2], NULL, 10);
   if (strcmp(arguments[1], "heap") == 0) heap(calls);
   if (strcmp(arguments[1], "read") == 0) reads(calls, arguments[0]);
   if (strcmp(arguments[1], "nvtx") == 0) ranges(calls);
+  if (strcmp(arguments[1], "requests") == 0) requests(calls);
 }

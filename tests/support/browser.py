@@ -1,6 +1,10 @@
 """Opens the HTML reports in Debian's headless Chromium."""
 
+import base64
 import contextlib
+import json
+import re
+import zlib
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -62,3 +66,60 @@ def column(table, heading):
     """The texts of a column, in the rows that are shown."""
     index = table.locator("th").all_text_contents().index(heading)
     return table.locator(f"tr[tabindex] > td:nth-child({index + 1})").all_text_contents()
+
+
+def figures(card):
+    """Each row's figure in a chart of bars or boxes, by its label."""
+    texts = card.locator(".mark text").all_text_contents()
+    return dict(zip(texts[::2], texts[1::2], strict=True))
+
+
+def tip(page):
+    """The tooltip's title and facts."""
+    shown = page.locator("#tip:not([hidden])")
+    labels, texts = (shown.locator(part).all_text_contents() for part in ("dt", "dd"))
+    return shown.locator("strong").text_content(), dict(zip(labels, texts, strict=True))
+
+
+LOOK_OVER = """() => {
+  const main = document.querySelector('main');
+  const seen = {kinds: [], faults: []};
+  const look = () => {
+    const charts = [...main.querySelectorAll('.chart')];
+    seen.kinds.push(...charts.map(chart => chart.dataset.chart));
+    if (charts.some(chart => !chart.firstChild)) seen.faults.push('a chart is empty');
+    if (document.documentElement.scrollWidth > innerWidth) seen.faults.push('it is too wide');
+    seen.faults.push(...main.innerHTML.match(/.{0,60}(NaN|undefined|Infinity|\\[object|>null|>false).{0,20}/g) ?? []);
+  };
+  look();
+  for (const select of main.querySelectorAll('select')) {
+    if (!select.isConnected) continue;
+    select.selectedIndex = select.length - 1;
+    select.dispatchEvent(new Event('change'));
+    look();
+  }
+  return seen;
+}"""
+
+
+def walk_views(page):
+    """Opens each view, and the last option of its choices. Gives the kinds of chart that were drawn."""
+    kinds = set()
+    for tab in tabs(page):
+        show(page, tab)
+        seen = page.evaluate(LOOK_OVER)
+        assert not seen["faults"], (tab, seen["faults"])
+        kinds.update(seen["kinds"])
+    return kinds
+
+
+def page_tables(path):
+    """The rows that a page holds, by table. Stacks stay as they are packed."""
+    packed = re.search(r'type="application/octet-stream">([^<]*)<', Path(path).read_text())[1]
+    data = json.loads(zlib.decompress(base64.b64decode(packed)))
+
+    def cells(column):
+        is_text = column["unit"] == "text"
+        return [(column["name"], data["texts"][v] if is_text and v is not None else v) for v in column["values"]]
+
+    return {table["name"]: list(map(dict, zip(*map(cells, table["columns"]), strict=True))) for table in data["tables"]}

@@ -7,8 +7,8 @@ async function loadTables() {
   const bytes = new Uint8Array(letters.length);
   for (let at = 0; at < letters.length; ++at) bytes[at] = letters.charCodeAt(at);
   const data = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('deflate'))).json();
-  const frames = data.frames.map(([name, place, module]) =>
-    ({name: data.texts[name], place: data.texts[place], module: data.texts[module]}));
+  const frames = data.frames.map(([name, place, module, isInterpreter]) =>
+    ({name: data.texts[name], place: data.texts[place], module: data.texts[module], isInterpreter}));
   const decoders = {
     text: index => data.texts[index],
     stack: ([own, cut, ...indices]) => ({own, cut, frames: indices.map(index => frames[index])}),
@@ -51,4 +51,10 @@ function groupBy(rows, keyOf) {
 function heaviestOf(rows, most, value) {
   const kept = new Set(largestFirst(rows, value).slice(0, most));
   return rows.filter(row => kept.has(row));
+}
+
+/** By its rank, unless another process has its pid. */
+function processLabel(pid) {
+  const ranks = new Set(rowsOf('processes').filter(process => process.pid === pid).map(process => process.rank));
+  return ranks.size === 1 && !ranks.has(null) ? `rank ${[...ranks][0]}` : `process ${pid}`;
 }

@@ -36,7 +36,7 @@ const legend = keys => h('p.legend', keys.map(({colour, label}) => swatch(colour
 /** The text report puts commands between backticks. */
 const prose = text => text.split(/`(layertrace [^`]*)`/).map((part, index) => index % 2 ? h('code', part) : part);
 
-function notes(topic, isWanted = () => true) {
+function notes(topic, isWanted = note => note.style !== 'heading') {
   return rowsOf('notes').filter(note => note.topic === topic && isWanted(note))
       .map(note => h(`p.note.${note.style}`, prose(note.text)));
 }
@@ -68,10 +68,14 @@ function facts(pairs) {
     h('div', {title: about}, h('dt', label), h('dd', text))));
 }
 
-function stackList(stack) {
-  return h('ol.stack', stack.frames.map((frame, index) =>
-    h(index === stack.own ? 'li.own' : 'li', frame.place, !frame.place.includes(frame.module) && h('span.faint', ` ${frame.module}`))),
-  stack.cut > 0 && h('li.faint', `and ${counted(stack.cut, 'more frame')}`));
+/** A run of an interpreter's frames takes one line. */
+function stackList({frames, own, cut}) {
+  const isFolded = index => index > own && frames[index]?.isInterpreter;
+  return h('ol.stack', frames.map((frame, index) => {
+    if (isFolded(index)) return !isFolded(index - 1) && h('li', {value: index + 1}, `(in ${frame.module})`);
+    return h(index === own ? 'li.own' : 'li', {value: index + 1}, frame.place,
+        !frame.place.includes(`(${frame.module}+`) && !frame.place.startsWith(`${frame.module}+`) && ` (${frame.module})`);
+  }), cut > 0 && h('li', `and ${counted(cut, 'more frame')}`));
 }
 
 function diagnosticList(rows) {

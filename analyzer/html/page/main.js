@@ -25,8 +25,8 @@ const darkSystem = () => matchMedia('(prefers-color-scheme: dark)');
 const isDark = () => document.documentElement.dataset.theme === 'dark';
 
 function titleOfPage() {
-  const [summary, comparison] = [rowsOf('summary')[0], rowsOf('diff_summary')[0]];
-  return comparison ? `${comparison.new} against ${comparison.base}` : summary?.command ?? '';
+  const comparison = rowsOf('diff_summary')[0];
+  return comparison ? `${comparison.new} against ${comparison.base}` : rowsOf('notes')[0]?.text ?? 'Tables';
 }
 
 async function start() {

@@ -1,16 +1,18 @@
 // Stacks, merged from their outermost frames down.
 
+const HOW_TO_READ = 'Callers are above, and a Python interpreter\'s frames are left out. Click a box to zoom into it.';
+
 /** Outermost first. With `atSite`, they end at the one function of the C or C++ library that the program called. */
 function tellingFrames({frames, own}, atSite) {
   const isStart = frame => /^(_start|__libc_start_\w+|start_thread|_*clone3?)$/.test(frame.name);
-  const all = frames.slice(atSite ? Math.max(own - 1, 0) : 0).reverse();
+  const all = frames.slice(atSite ? Math.max(own - 1, 0) : 0).filter((frame, index) => index === 0 || !frame.isInterpreter).reverse();
   // A stripped library's frames say nothing one by one, and neither does a function that calls itself.
-  return all.slice(Math.max(all.findIndex(frame => !isStart(frame)), 0))
+  return all.filter(frame => !isStart(frame))
       .map(frame => frame.name.startsWith(`${frame.module}+`) ? {name: `(in ${frame.module})`, module: frame.module} : frame)
       .filter((frame, index, named) => frame.name !== named[index - 1]?.name);
 }
 
-/** `items` are {stack, value, layer}. What `whole` has beyond them is one box of its own. */
+/** `items` are {stack, value, layer, rest}. What `whole` has beyond them is one box of its own. */
 function flameTree(items, {whole = 0, restLabel, atSite}) {
   const root = {name: 'all', module: '', value: 0, children: new Map()};
   const add = (frames, value) => {
@@ -23,8 +25,9 @@ function flameTree(items, {whole = 0, restLabel, atSite}) {
       node.value += value;
     }
   };
-  for (const {stack, value, layer} of items) {
-    const frames = stack ? tellingFrames(stack, atSite) : [];
+  for (const {stack, value, layer, rest} of items) {
+    const frames = stack ? tellingFrames(stack, atSite && !rest) : [];
+    if (rest) frames.push({name: `(${rest})`, isRest: true});
     if (stack?.cut) frames.unshift({name: '(outer frames left out)', isRest: true});
     if (layer) frames.unshift(...layer.split('/').map(name => ({name, module: 'layer'})));
     add(frames.length > 0 ? frames : [{name: '(no stack)', isRest: true}], value);

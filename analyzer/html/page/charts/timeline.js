@@ -18,7 +18,7 @@ function timelineChart(timeline, spans, sought) {
     const ruler = addSvg(node, width, 20, 'Time since the step began');
     const canvas = h('canvas', {'tabindex': 0, 'role': 'application', 'aria-label': 'Timeline', 'width': width * devicePixelRatio,
       'height': height * devicePixelRatio, 'style': `width:${width}px;height:${height}px`, 'onkeydown': onKey, 'onblur': hideTip,
-      'onmouseleave': hideTip, 'onmousemove': onPointer, 'ondblclick': () => chosen && showSpan(chosen.span)});
+      'onmouseleave': () => { chosen = null; hideTip(); paint(); }, 'onmousemove': onPointer, 'ondblclick': () => chosen && showSpan(chosen.span)});
     const scroller = h('div.lines', {style: `height:${height}px`, onscroll: paint}, h('div', {style: `height:${lines.length * PITCH}px`}, canvas));
     node.append(scroller);
     const pen = canvas.getContext('2d');
@@ -86,7 +86,7 @@ function timelineChart(timeline, spans, sought) {
     function paint() {
       const ticks = linearTicks(x, 120, 'ns');
       ruler.selectAll('*').remove();
-      ruler.selectAll('text').data([...ticks]).join('text').attr('class', 'faint').attr('x', ([at]) => x(at) + 3).attr('y', 13).text(([, label]) => label);
+      ruler.selectAll('text').data([...ticks].filter(([at]) => x(at) < width - 50)).join('text').attr('class', 'faint').attr('x', ([at]) => x(at) + 3).attr('y', 13).text(([, label]) => label);
       status.textContent = `${time(Math.round(shown[1] - shown[0]))} in view`;
       pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
       pen.clearRect(0, 0, width, height);

@@ -29,11 +29,13 @@ function startupCard() {
 
 function filesView(parameters) {
   const used = row => row.read_bytes + row.write_bytes + (row.touched_bytes ?? row.mapped_bytes);
+  const loadSpeed = {key: 'load_bytes_per_s', label: 'Load speed',
+    text: row => (row.load_timing === 'samples' && row.load_bytes_per_s ? '\u2265 ' : '') + human(row.load_bytes_per_s, 'bytes/s')};
   const sought = rowsOf('files').find(row => row.path === parameters.get('file'));
   return [bandwidthCard(), startupCard(),
     tableCard('files', 'Files', {rows: largestFirst(rowsOf('files'), row => row === sought ? Infinity : used(row)), bar: 'read_bytes', detailed: sought,
-      columns: [{key: 'path', label: 'File', text: row => shortened(row.path ?? 'unknown', 56)}, 'read_bytes:Read', 'read_bytes_per_s:Speed', 'read_calls:Reads', 'read_p50_bytes:Median read',
-        'mapped_bytes:Mapped', 'storage_bytes:From storage', 'cache:Page cache', 'write_bytes:Written', 'device_class:Device']}),
+      columns: [{key: 'path', label: 'File', text: row => shortened(row.opened_as ?? row.path ?? 'unknown', 44)}, 'read_bytes:Read', 'read_bytes_per_s:Speed',  'read_p50_bytes:Median read',
+        'touched_bytes:Touched (est.)', loadSpeed, 'storage_bytes:From storage', 'cache:Page cache', 'write_bytes:Written', 'device_class:Device']}),
     tableCard('device_classes', 'Classes of device', {columns: ['device_class:Class', 'files:Files', 'read_bytes:Read', 'read_bytes_per_s:Speed', 'read_p99_ns:p99 read',
       'storage_bytes:From storage', 'write_bytes:Written', 'write_bytes_per_s:Speed of writes']})];
 }

@@ -13,12 +13,12 @@ function latencyCard(layers, key, spec) {
     absent('Not recorded: none of these was timed.'));
 }
 
-/** Tensors are cut from the heap or the device, so the spaces do not add up. */
+/** Tensors are cut from the heap or the device, so the spaces do not add up. With nothing to draw, it gives the reason. */
 function allocatedCard(layers, spec) {
   const spaces = largestFirst(ALLOCATED.filter(([key]) => anyPositive(layers, key)), ([key]) => d3.sum(layers, layer => layer[key]));
   if (spaces.length === 0) {
     const wasRecorded = ALLOCATED.some(([key]) => layers.some(layer => layer[key] !== null));
-    return card('allocated', 'Memory allocated', absent(wasRecorded ? 'These layers allocated nothing.' : 'Not recorded.'));
+    return wasRecorded ? 'These layers allocated nothing.' : 'The memory that they allocated was not recorded.';
   }
   const parts = spaces.map(([key, label], index) => ({value: layer => layer[key], label, colour: series(2 + index)}));
   const describe = layer => [layer.path, spaces.flatMap(([key, label]) =>
@@ -44,7 +44,7 @@ function sampleCaption(steps, verdict) {
 }
 
 function spreadCard(rows, steps, verdict, measure, spec) {
-  if (rows.length === 0) return card('spread', 'Latency across steps', absent('Not recorded: none of these was timed in a step.'));
+  if (!rows.some(row => row.values.length > 1)) return 'The spread across steps needs two in which these were timed.';
   const describe = ({layer, box, values}) => [layer.path, [['steps', withCommas(values.length)], ['least', time(box.min)],
     ['first quartile', time(box.low)], ['median', time(box.median)], ['third quartile', time(box.high)], ['most', time(box.max)]]];
   return card('spread', 'Latency across steps', legend([{colour: 'var(--box)', label: 'the middle half, and the median'}]),
@@ -54,7 +54,7 @@ function spreadCard(rows, steps, verdict, measure, spec) {
 }
 
 function heatCard(rows, steps, verdict, measure) {
-  if (rows.length === 0) return null;
+  if (!rows.some(row => row.values.length > 1)) return null;
   const severalProcesses = new Set(steps.map(step => step.pid)).size > 1;
   const show = isRelative => {
     const value = (row, step) => row.times.has(step) ? row.times.get(step) / (isRelative ? row.box.median : 1) : null;
@@ -62,7 +62,7 @@ function heatCard(rows, steps, verdict, measure) {
     return heatMap('Layers by step', rows, steps, {
       value, label: row => row.layer.name, heading: step => String(step.index), format: isRelative ? ratio => `${ratio}\u00d7` : time,
       range: isRelative ? [1, 2] : [0, quantileOf(values, 0.99)],
-      describe: (row, step) => [row.layer.path, [['step', `${step.index}${severalProcesses ? ` of process ${step.pid}` : ''}`],
+      describe: (row, step) => [row.layer.path, [['step', `${step.index}${severalProcesses ? ` of ${processLabel(step.pid)}` : ''}`],
         [measure, row.times.has(step) ? time(row.times.get(step)) : 'did not run'], ['its median', time(row.box.median)], ['whole step', time(step.total_ns)]]],
     });
   };
@@ -80,14 +80,15 @@ function partsSection(parent, marked) {
   const seriesOptions = [...groupBy(rowsOf('sampled_steps'), step => step.series).keys()]
       .map(index => ({value: index, label: seriesTitle(rowsOf('step_verdicts')[index])}));
   const clocks = present([anyPositive(layers, 'gpu_ns') && {label: 'GPU', value: 'gpu'}, {label: 'host', value: 'host'}]);
-  let clock = clocks[0].value;
+  let clock = tellingClock(layers);
   const cellKey = () => clock === 'gpu' ? 'kernel_ns' : 'host_ns';
   let chosen = (seriesOptions.find(option => timesInSteps(layers, option.value, cellKey()).length > 0) ?? seriesOptions[0])?.value;
   const cards = () => {
     const rows = timesInSteps(layers, chosen, cellKey());
     const context = [rowsOf('sampled_steps').filter(step => step.series === chosen), rowsOf('step_verdicts')[chosen], clock === 'gpu' ? 'kernel time' : 'host time'];
-    return [sideBySide(latencyCard(layers, clock === 'gpu' ? 'gpu_ns' : 'total_ns', spec), spreadCard(rows, ...context, spec), allocatedCard(layers, spec)),
-      heatCard(rows, ...context)];
+    const charts = [latencyCard(layers, clock === 'gpu' ? 'gpu_ns' : 'total_ns', spec), spreadCard(rows, ...context, spec), allocatedCard(layers, spec)];
+    const isReason = each => typeof each === 'string';
+    return [sideBySide(charts.filter(each => !isReason(each))), caption(charts.filter(isReason).join(' ')), heatCard(rows, ...context)];
   };
   const body = h('div.cards', cards());
   const trail = [{name: 'top', path: ''}, ...lineageOf(parent)].map(layer =>

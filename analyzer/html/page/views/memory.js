@@ -13,7 +13,7 @@ function timeOfProcess(pid, rows, from, to) {
 /** The process with the highest `peakKey` comes first. */
 function byProcess(rows, peakKey, show) {
   const groups = largestFirst([...groupBy(rows, row => row.pid)], ([, own]) => d3.max(own, row => row[peakKey]));
-  return switchable('Process', groups.map(([pid, own]) => ({label: String(pid), value: own})), show);
+  return switchable('Process', groups.map(([pid, own]) => ({label: processLabel(pid), value: own})), show);
 }
 
 function spaceCard(space) {
@@ -56,8 +56,8 @@ function residentCard() {
 
 function flameCard(id, title, rows, key, text, wholeOf = () => 0) {
   const spaces = largestFirst([...groupBy(rows, row => row.space)], ([space, own]) => space === 'mapped' ? 0 : d3.sum(own, row => row[key]));
-  const show = ([space, own]) => flameGraph(title, own.map(row => ({stack: row.stack, value: row[key], layer: space === 'tensor' || !row.stack ? row.layer : null})),
-      {unit: 'bytes', atSite: true, whole: wholeOf(space, own), restLabel: 'smaller stacks'});
+  const show = ([space, own]) => flameGraph(title, own.map(row => ({stack: row.stack, value: row[key], layer: space === 'tensor' || !row.stack ? row.layer : null, rest: row.rest})),
+      {unit: 'bytes', atSite: true, whole: wholeOf(space), restLabel: 'smaller stacks'});
   return spaces.length > 0 && card(id, title, switchable('Space', spaces.map(entry => ({label: entry[0], value: entry})), show), caption(text));
 }
 
@@ -73,15 +73,17 @@ function leaksCard(parameters) {
 function memoryView(parameters) {
   const charts = present([rowsOf('memory').filter(space => space.allocations > 0).map(spaceCard), residentCard()]);
   const retained = rowsOf('leaks').filter(row => row.kind === 'retained');
-  const peakOf = (space, own) => own[0].share > 0 && rowsOf('memory').find(row => row.space === space).peak_bytes;
+  const byStack = new Set(rowsOf('peak_stacks').map(row => row.space));
+  const peakParts = [...rowsOf('peak_stacks'), ...rowsOf('memory_peak').filter(row => !byStack.has(row.space))];
+  const peakOf = space => rowsOf('memory').find(row => row.space === space).peak_bytes;
   return [charts.length > 0 ? h('div.halves', charts) : card('over-time', 'Memory over time', absent('Not recorded.')),
     leaksCard(parameters),
-    flameCard('growth', 'What keeps growing?', rowsOf('leaks').filter(row => row.kind === 'growing'), 'total_bytes', 'Callers are above. Click a box to zoom into it.'),
-    flameCard('peak', 'What held the peak?', rowsOf('memory_peak'), 'live_bytes', 'The stacks that held the most. Callers are above. Click a box to zoom into it.', peakOf),
+    flameCard('growth', 'What keeps growing?', rowsOf('leaks').filter(row => row.kind === 'growing'), 'total_bytes', HOW_TO_READ),
+    flameCard('peak', 'What held the peak?', peakParts, 'live_bytes', HOW_TO_READ, peakOf),
     tableCard('steady_allocations', 'CUDA allocations after the warm-up'),
     tableCard('memory_churn', 'Short-lived blocks', {bar: 'count', page: 8,
       columns: ['stack:Allocated at', 'space:Space', 'count:Blocks', 'total_bytes:Size', 'count_per_step:Each step', 'mean_lifetime_ns:Lifetime', 'layer:Layer']}),
-    retained.length > 0 && card('retained', 'Live at the end, and no leak',
+    retained.length > 0 && card('retained', 'Merely live at the end',
         dataTable('leaks', {rows: retained, bar: 'total_bytes', page: 5, columns: ['stack:Allocated at', 'space:Space', 'total_bytes:Size', 'count:Blocks']})),
     tableCard('memory_pools', 'Pools', {columns: ['pid:Process', 'pool:Pool', 'device:GPU', 'peak_used_bytes:Used', 'peak_reserved_bytes:Reserved', 'efficiency:Efficiency', 'fragmented_bytes:Fragmented']}),
     tableCard('system', 'What the kernel counted', {before: notes('memory'), page: 8, columns: ['program:Program', 'pid:Process', 'peak_rss_bytes:Peak resident', 'cpu_share:CPU',

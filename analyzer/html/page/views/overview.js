@@ -74,24 +74,34 @@ function tiles() {
       startup && tile('Start-up', time(startup.total_ns), 'to the first step', linkTo('files', {at: 'startup'})));
 }
 
-function slowLayerCard() {
+const openLayer = layer => { location.hash = linkTo('layers', {path: layer.path}); };
+
+function blocksChart() {
   const parent = mainParent();
-  const [key, measure] = ranOnGpu() ? ['mean_kernel_ns', 'Kernel time in the mean call'] : ['p50_ns', 'The median call'];
-  const layers = childrenOf(parent).filter(layer => layer[key] > 0);
-  const blocks = layers.filter(layer => layer.kind === 'block');
-  const spec = {unit: 'ns', flag: isSlow, describe: describeLayer, activate: layer => { location.hash = linkTo('layers', {path: layer.path}); }};
-  const weight = weightKey();
-  const parts = largestFirst(childrenOf(parent), layer => layer[weight]).filter(layer => layer[weight] > 0).slice(0, 8);
+  const all = childrenOf(parent).filter(layer => layer.kind === 'block');
+  const [key, measure] = tellingClock(all) === 'gpu' ? ['mean_kernel_ns', 'Kernel time in the mean call'] :
+    ['p50_ns', ranOnGpu() ? 'Host time in the median call' : 'The median call'];
+  const blocks = all.filter(layer => layer[key] > 0);
+  return blocks.length > 1 && [
+    columnChart('Blocks', blocks, {unit: 'ns', height: blocks.some(isSlow) ? 170 : 100, flag: isSlow, describe: describeLayer, activate: openLayer,
+      parts: [{value: layer => layer[key]}], label: layer => layer.name.match(/\d+(?=\D*$)/)?.[0] ?? String(layer.index)}),
+    caption(`${measure} of each block${parent ? ` of ${parent.path}` : ''}.`)];
+}
+
+function costliestChart() {
+  const groups = likeLayers();
+  const whole = d3.sum(groups, group => group.time);
+  const label = ({pattern}) => pattern.split('/').slice(-2).join('/');
+  return groups.length > 0 && [
+    barChart('The costliest layers', largestFirst(groups, group => group.time).slice(0, 6), {unit: 'ns', labelShare: 0.55, label, parts: [{value: group => group.time}],
+      figure: group => percent(group.time / whole), activate: group => openLayer(group.layers[0]),
+      describe: group => [group.pattern, [['layers', withCommas(group.layers.length)], ['time', time(group.time)], ['first kernel', shortened(group.layers[0].example ?? '', 80)]]]}),
+    caption(`The layers with the most ${ranOnGpu() ? 'kernel time' : 'time'} of their own. A * joins those that differ only in a number.`)];
+}
+
+function slowLayerCard() {
   const said = new Set(rowsOf('findings').map(finding => finding.message));
-  const where = parent ? ` of ${parent.path}` : '';
-  return card('slow-layer', 'Which layer is slow?',
-      blocks.length > 1 ? [
-        columnChart('Blocks', blocks, {...spec, height: 170, parts: [{value: layer => layer[key]}], label: layer => layer.name.match(/\d+(?=\D*$)/)?.[0] ?? String(layer.index)}),
-        caption(`${measure} of each block${where}.`),
-      ] : parts.length > 0 && [
-        barChart('Layers', parts, {...spec, parts: [{value: layer => layer[weight]}], label: layer => layer.name}),
-        caption(`${ranOnGpu() ? 'GPU time' : 'Time'} in the costliest parts${where}.`),
-      ],
+  return card('slow-layer', 'Which layer is slow?', !rowsOf('layers').some(isSlow) && costliestChart(), blocksChart(),
       notes('layers', note => !said.has(note.text)));
 }
 

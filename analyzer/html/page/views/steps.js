@@ -19,7 +19,7 @@ function shareBar(parts, format) {
   const whole = d3.sum(shown, part => part.amount);
   const text = part => `${part.label} ${format(part.amount)} (${percent(part.amount / whole)})`;
   return [h('div.shares', shown.map(part => h('i', {style: `flex:${part.amount / whole};background:${part.colour}`, title: text(part)}))),
-    legend(largestFirst(shown, part => part.amount).map(part => ({colour: part.colour, label: text(part)})))];
+    legend(largestFirst(shown.filter(part => part.amount >= whole / 2000), part => part.amount).map(part => ({colour: part.colour, label: text(part)})))];
 }
 
 function stepsChart(bins) {
@@ -38,10 +38,10 @@ function breakdownCard() {
   const title = 'Where does a step\'s time go?';
   if (!verdict) return card('breakdown', title, absent('Not recorded: no steps were marked or found.'));
   const means = new Map(partsOfSeries(verdict).map(row => [row.part, row.mean_ns]));
-  const processes = [...groupBy(rowsOf('step_bins'), bin => bin.process).values()].filter(bins => bins.length > 1);
+  const processes = [...groupBy(rowsOf('step_bins'), bin => bin.process).values()].filter(bins => bins.length > 2);
   return card('breakdown', title, notes('steps'), h('h3', verdict.steps > 1 ? `The mean of ${seriesTitle(verdict)}` : capitalized(seriesTitle(verdict))),
       shareBar(STEP_PARTS.map(part => ({...part, amount: means.get(part.part)})), time),
-      processes.length > 0 && switchable('Process', processes.map(bins => ({label: String(bins[0].pid), value: bins})), stepsChart));
+      processes.length > 0 && switchable('Process', processes.map(bins => ({label: processLabel(bins[0].pid), value: bins})), stepsChart));
 }
 
 function timelineCard(parameters) {
@@ -52,7 +52,7 @@ function timelineCard(parameters) {
     const timeline = timelines[index];
     const spans = rowsOf('timeline_spans').filter(span => span.timeline === index);
     const isThinned = tables.get('timeline_spans').total > rowsOf('timeline_spans').length;
-    return [h('h3', `${timeline.index === null ? 'The whole run' : `Step ${timeline.index}`}${timeline.pid === null ? '' : ` of process ${timeline.pid}`}: ` +
+    return [h('h3', `${timeline.index === null ? 'The whole run' : `Step ${timeline.index}`}${timeline.pid === null ? '' : ` of ${processLabel(timeline.pid)}`}: ` +
         `${time(timeline.total_ns)}, at ${time(timeline.start_ns)}`),
     spans.length > 0 ? timelineChart(timeline, spans, parameters.get('span')) : absent('Nothing with a duration was recorded in it.'),
     caption(present([spans.some(span => span.count > 1) && 'Grey spans stand for many short ones; an export to Perfetto has each.',
@@ -66,7 +66,7 @@ function stepsView(parameters) {
   return [breakdownCard(), timelineCard(parameters),
     tableCard('step_verdicts', 'Each kind of step', {bar: 'total_ns',
       columns: ['name:Step', 'phase:Phase', 'steps:Steps', 'total_ns:Time', 'verdict:Verdict', 'bound_share:Its share', 'gpu_busy_ns:GPU busy', 'launches:Launches', 'late_launches:Late launches']}),
-    tableCard('request_groups', 'Requests and batches', {before: notes('requests'),
+    tableCard('request_groups', 'Requests and batches', {before: notes('requests', () => true),
       columns: ['kind:Kind', 'name:Name', 'phase:Phase', 'batch_size:Batch', 'count:Count', 'p50_ns:p50', 'p99_ns:p99', 'per_s:Rate', 'tokens_per_s:Tokens',
         'first_token_p50_ns:First token', 'between_tokens_p50_ns:Between tokens']})];
 }

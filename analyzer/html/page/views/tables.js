@@ -1,6 +1,6 @@
 // Any table, as it is.
 
-const CHART_TABLES = ['notes', 'step_bins', 'sampled_steps', 'layer_steps', 'timelines', 'timeline_spans'];
+const CHART_TABLES = ['notes', 'peak_stacks', 'step_bins', 'sampled_steps', 'layer_steps', 'timelines', 'timeline_spans'];
 
 function tablesView(parameters) {
   const all = [...tables.values()].filter(table => !CHART_TABLES.includes(table.name));
