@@ -162,7 +162,7 @@ def test_a_real_gpu_trace_has_kernels_a_roofline_and_a_timeline_that_zooms(brows
     report = Report(path)
     with report_page(browser, path) as page:
         assert "launch-bound" in page.locator(".tiles").text_content()
-        assert walk_views(page) >= {"bars", "boxes", "roofline", "timeline"}
+        assert walk_views(page) >= {"bars", "roofline", "timeline"}
 
         show(page, "GPU")
         kernels = page.locator("#kernels")

@@ -26,7 +26,7 @@ const isDark = () => document.documentElement.dataset.theme === 'dark';
 
 function titleOfPage() {
   const comparison = rowsOf('diff_summary')[0];
-  return comparison ? `${comparison.new} against ${comparison.base}` : rowsOf('notes')[0]?.text ?? 'Tables';
+  return comparison ? `${shortened(comparison.new, 50)} against ${shortened(comparison.base, 50)}` : rowsOf('notes')[0]?.text ?? 'Tables';
 }
 
 async function start() {

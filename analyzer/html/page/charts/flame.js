@@ -1,7 +1,5 @@
 // Stacks, merged from their outermost frames down.
 
-const HOW_TO_READ = 'Callers are above, and a Python interpreter\'s frames are left out. Click a box to zoom into it.';
-
 /** Outermost first. With `atSite`, they end at the one function of the C or C++ library that the program called. */
 function tellingFrames({frames, own}, atSite) {
   const isStart = frame => /^(_start|__libc_start_\w+|start_thread|_*clone3?)$/.test(frame.name);
@@ -101,5 +99,7 @@ function flameGraph(title, items, options) {
       ['of all', percent(each.value / root.value)]]], box => zoomTo(box.node));
   }
 
-  return [h('div.controls', search, reset, found), graph];
+  const hasInterpreter = items.some(({stack, rest}) => rest === 'interpreter' || stack?.frames.some(frame => frame.isInterpreter));
+  return [h('div.controls', search, reset, found), graph,
+    caption(`Callers are above${hasInterpreter ? ', less the Python interpreter\'s frames' : ''}. Click a box to zoom into it.`)];
 }

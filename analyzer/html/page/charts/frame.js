@@ -1,6 +1,6 @@
 // What all charts share: their size, axes, tooltips and keys.
 
-const LETTER_WIDTH = 6.8;
+const LETTER_WIDTH = 7;
 const series = index => `var(--series-${index % 10})`;
 
 /** `draw(node, width)` runs once the node is in the page, and again whenever its width changes. */

@@ -5,7 +5,7 @@ function rowChart(kind, title, rows, spec, drawRow) {
   return chart(kind, (node, width) => {
     const pitch = spec.pitch ?? (rows.length > 24 ? 16 : 22);
     const letters = Math.min(d3.max(rows, row => spec.label(row).length), Math.floor(width * (spec.labelShare ?? 0.36) / LETTER_WIDTH));
-    const left = letters * LETTER_WIDTH + 12;
+    const left = letters * LETTER_WIDTH + 18;
     const height = rows.length * pitch;
     const x = d3.scaleLinear().domain([0, d3.max(rows, spec.end) || 1]).range([left, width - 68]);
     const svg = addSvg(node, width, height + 22, title);

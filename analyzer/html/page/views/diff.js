@@ -21,7 +21,11 @@ function changeCard(name, title, rows, label, columns) {
     caption(own[0].steps === null ? 'Time in the whole run, changes first.' : 'The median time in a step, changes first.'),
     dataTable(name, {rows: own, flag: row => row.cause, page: 10, columns: [...columns, ...changeColumns('_ns')]})];
   const kindOf = row => `${row.clock === 'host' ? 'host' : 'kernel'} time in ${row.steps === null ? 'the whole run' : `${row.steps} steps`}`;
-  return card(name, title, switchable('Compare', [...groupBy(rows, kindOf)].map(([kind, own]) => ({label: kind, value: own})), show));
+  const kinds = [...groupBy(rows, kindOf)].map(([kind, own]) => ({label: kind, value: own}));
+  // It opens on the layer that the headline names.
+  const named = rowsOf('diff_conclusions').find(row => row.subject === 'layer')?.name;
+  const first = kinds.find(kind => kind.value.some(row => row.cause && row.path === named)) ?? kinds[0];
+  return card(name, title, switchable('Compare', kinds, show, first.value));
 }
 
 function diffView() {

@@ -9,7 +9,7 @@ function latencyCard(layers, key, spec) {
     {value: layer => layer.self_ns, label: 'its own', colour: series(1)},
   ] : [{value: layer => layer[key], label: 'kernels, copies and sets', colour: series(0)}];
   return card('latency', 'Latency', anyPositive(layers, key) ?
-    [barChart('Latency', layers, {...spec, unit: 'ns', parts, figure: layer => time(layer[key])}), caption('Summed over the run.')] :
+    [barChart('Latency', layers.filter(layer => layer[key] > 0), {...spec, unit: 'ns', parts, figure: layer => time(layer[key])}), caption('Summed over the run.')] :
     absent('Not recorded: none of these was timed.'));
 }
 

@@ -54,11 +54,11 @@ function residentCard() {
   return card('resident', 'Resident', byProcess(rows, 'rss_bytes', show), caption('Sampled. It includes the shim\'s own memory.'));
 }
 
-function flameCard(id, title, rows, key, text, wholeOf = () => 0) {
+function flameCard(id, title, rows, key, wholeOf = () => 0) {
   const spaces = largestFirst([...groupBy(rows, row => row.space)], ([space, own]) => space === 'mapped' ? 0 : d3.sum(own, row => row[key]));
   const show = ([space, own]) => flameGraph(title, own.map(row => ({stack: row.stack, value: row[key], layer: space === 'tensor' || !row.stack ? row.layer : null, rest: row.rest})),
       {unit: 'bytes', atSite: true, whole: wholeOf(space), restLabel: 'smaller stacks'});
-  return spaces.length > 0 && card(id, title, switchable('Space', spaces.map(entry => ({label: entry[0], value: entry})), show), caption(text));
+  return spaces.length > 0 && card(id, title, switchable('Space', spaces.map(entry => ({label: entry[0], value: entry})), show));
 }
 
 function leaksCard(parameters) {
@@ -78,8 +78,8 @@ function memoryView(parameters) {
   const peakOf = space => rowsOf('memory').find(row => row.space === space).peak_bytes;
   return [charts.length > 0 ? h('div.halves', charts) : card('over-time', 'Memory over time', absent('Not recorded.')),
     leaksCard(parameters),
-    flameCard('growth', 'What keeps growing?', rowsOf('leaks').filter(row => row.kind === 'growing'), 'total_bytes', HOW_TO_READ),
-    flameCard('peak', 'What held the peak?', peakParts, 'live_bytes', HOW_TO_READ, peakOf),
+    flameCard('growth', 'What keeps growing?', rowsOf('leaks').filter(row => row.kind === 'growing'), 'total_bytes'),
+    flameCard('peak', 'What held the peak?', peakParts, 'live_bytes', peakOf),
     tableCard('steady_allocations', 'CUDA allocations after the warm-up'),
     tableCard('memory_churn', 'Short-lived blocks', {bar: 'count', page: 8,
       columns: ['stack:Allocated at', 'space:Space', 'count:Blocks', 'total_bytes:Size', 'count_per_step:Each step', 'mean_lifetime_ns:Lifetime', 'layer:Layer']}),

@@ -85,7 +85,7 @@ function blocksChart() {
   return blocks.length > 1 && [
     columnChart('Blocks', blocks, {unit: 'ns', height: blocks.some(isSlow) ? 170 : 100, flag: isSlow, describe: describeLayer, activate: openLayer,
       parts: [{value: layer => layer[key]}], label: layer => layer.name.match(/\d+(?=\D*$)/)?.[0] ?? String(layer.index)}),
-    caption(`${measure} of each block${parent ? ` of ${parent.path}` : ''}.`)];
+    caption(`${measure} of each block${parent ? ` of ${shortened(parent.path, 48)}` : ''}.`)];
 }
 
 function costliestChart() {
@@ -105,15 +105,20 @@ function slowLayerCard() {
       notes('layers', note => !said.has(note.text)));
 }
 
+function notRecordedCard() {
+  const imported = rowsOf('processes').some(process => process.imported) &&
+      {severity: 'info', message: 'Another profiler\'s trace has no file access, no heap and no stacks.'};
+  const limits = present([rowsOf('diagnostics'), imported]);
+  return card('not-recorded', 'What was not recorded?', limits.length > 0 ? diagnosticList(limits) : h('p', 'This capture reports no limit.'));
+}
+
 function overviewView() {
-  const diagnostics = rowsOf('diagnostics');
-  const more = (view, text) => h('p', h('a', {href: linkTo(view)}, text));
+  const answer = (view, title, ...topics) =>
+    card(`about-${view}`, title, topics.map(topic => notes(topic)), h('p', h('a', {href: linkTo(view)}, `${capitalized(view)} in detail`)));
   return [
     tiles(),
-    sideBySide(findingsCard(), slowLayerCard()),
-    breakdownCard(),
-    sideBySide(card('what-leaks', 'What leaks?', notes('leaks'), notes('memory'), more('memory', 'Memory in detail')),
-        card('what-reads', 'How fast were the files read?', notes('files'), notes('startup'), more('files', 'Files in detail'))),
-    card('not-recorded', 'What was not recorded?', diagnostics.length > 0 ? diagnosticList(diagnostics) : h('p', 'This capture reports no limit.')),
+    sideBySide(h('div.cards', findingsCard(), breakdownCard()),
+        h('div.cards', slowLayerCard(), answer('memory', 'What leaks?', 'leaks', 'memory'), answer('files', 'How fast were the files read?', 'files', 'startup'))),
+    notRecordedCard(),
   ];
 }
