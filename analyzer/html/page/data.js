@@ -7,8 +7,12 @@ async function loadTables() {
   const bytes = new Uint8Array(letters.length);
   for (let at = 0; at < letters.length; ++at) bytes[at] = letters.charCodeAt(at);
   const data = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('deflate'))).json();
-  const frames = data.frames.map(([name, place, module, isInterpreter]) =>
-    ({name: data.texts[name], place: data.texts[place], module: data.texts[module], isInterpreter}));
+  const frames = data.frames.map(([name, place, module, isInterpreter]) => ({
+    name: data.texts[name],
+    place: data.texts[place],
+    module: data.texts[module],
+    isInterpreter,
+  }));
   const decoders = {
     text: index => data.texts[index],
     stack: ([own, cut, ...indices]) => ({own, cut, frames: indices.map(index => frames[index])}),
@@ -18,7 +22,9 @@ async function loadTables() {
       const rows = Array.from(table.columns[0]?.values ?? [], () => ({}));
       for (const {name, unit, values} of table.columns) {
         const decode = decoders[unit];
-        values.forEach((value, index) => { rows[index][name] = decode && value !== null ? decode(value) : value; });
+        values.forEach((value, index) => {
+          rows[index][name] = decode && value !== null ? decode(value) : value;
+        });
       }
       return rows;
     };
@@ -55,6 +61,10 @@ function heaviestOf(rows, most, value) {
 
 /** By its rank, unless another process has its pid. */
 function processLabel(pid) {
-  const ranks = new Set(rowsOf('processes').filter(process => process.pid === pid).map(process => process.rank));
+  const ranks = new Set(
+    rowsOf('processes')
+      .filter(process => process.pid === pid)
+      .map(process => process.rank),
+  );
   return ranks.size === 1 && !ranks.has(null) ? `rank ${[...ranks][0]}` : `process ${pid}`;
 }

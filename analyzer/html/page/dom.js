@@ -31,14 +31,19 @@ const sideBySide = (...cards) => present(cards).length > 0 && h('div.side-by-sid
 const caption = text => text && h('p.caption', text);
 const absent = text => h('p.absent', text);
 const swatch = (colour, text) => h('span.key', h('i', {style: `background:${colour}`}), text);
-const legend = keys => h('p.legend', keys.map(({colour, label}) => swatch(colour, label)));
+const legend = keys =>
+  h(
+    'p.legend',
+    keys.map(({colour, label}) => swatch(colour, label)),
+  );
 
 /** The text report puts commands between backticks. */
-const prose = text => text.split(/`(layertrace [^`]*)`/).map((part, index) => index % 2 ? h('code', part) : part);
+const prose = text => text.split(/`(layertrace [^`]*)`/).map((part, index) => (index % 2 ? h('code', part) : part));
 
 function notes(topic, isWanted = note => note.style !== 'heading') {
-  return rowsOf('notes').filter(note => note.topic === topic && isWanted(note))
-      .map(note => h(`p.note.${note.style}`, prose(note.text)));
+  return rowsOf('notes')
+    .filter(note => note.topic === topic && isWanted(note))
+    .map(note => h(`p.note.${note.style}`, prose(note.text)));
 }
 
 function linkTo(view, parameters = {}) {
@@ -49,9 +54,15 @@ function linkTo(view, parameters = {}) {
 /** A choice among {label, value}, which calls back with the value. With one option there is nothing to choose. */
 function chooser(label, options, chosen, onChoice) {
   if (options.length < 2) return null;
-  const select = h('select', {onchange: () => onChoice(options[select.selectedIndex].value)},
-      options.map(option => h('option', shortened(option.label, 60))));
-  select.selectedIndex = Math.max(options.findIndex(option => option.value === chosen), 0);
+  const select = h(
+    'select',
+    {onchange: () => onChoice(options[select.selectedIndex].value)},
+    options.map(option => h('option', shortened(option.label, 60))),
+  );
+  select.selectedIndex = Math.max(
+    options.findIndex(option => option.value === chosen),
+    0,
+  );
   return h('label.choice', label, select);
 }
 
@@ -64,21 +75,37 @@ function switchable(label, options, show, chosen = options[0].value) {
 
 /** Pairs of a label and a text, less those with no text. */
 function facts(pairs) {
-  return h('dl.facts', pairs.filter(([, text]) => text && text !== '\u2013').map(([label, text, about]) =>
-    h('div', {title: about}, h('dt', label), h('dd', text))));
+  return h(
+    'dl.facts',
+    pairs
+      .filter(([, text]) => text && text !== '\u2013')
+      .map(([label, text, about]) => h('div', {title: about}, h('dt', label), h('dd', text))),
+  );
 }
 
 /** A run of an interpreter's frames takes one line. */
 function stackList({frames, own, cut}) {
   const isFolded = index => index > own && frames[index]?.isInterpreter;
-  return h('ol.stack', frames.map((frame, index) => {
-    if (isFolded(index)) return !isFolded(index - 1) && h('li', {value: index + 1}, `(in ${frame.module})`);
-    return h(index === own ? 'li.own' : 'li', {value: index + 1}, frame.place,
-        !frame.place.includes(`(${frame.module}+`) && !frame.place.startsWith(`${frame.module}+`) && ` (${frame.module})`);
-  }), cut > 0 && h('li', `and ${counted(cut, 'more frame')}`));
+  return h(
+    'ol.stack',
+    frames.map((frame, index) => {
+      if (isFolded(index)) return !isFolded(index - 1) && h('li', {value: index + 1}, `(in ${frame.module})`);
+      return h(
+        index === own ? 'li.own' : 'li',
+        {value: index + 1},
+        frame.place,
+        !frame.place.includes(`(${frame.module}+`) &&
+          !frame.place.startsWith(`${frame.module}+`) &&
+          ` (${frame.module})`,
+      );
+    }),
+    cut > 0 && h('li', `and ${counted(cut, 'more frame')}`),
+  );
 }
 
 function diagnosticList(rows) {
-  return h('ul.diagnostics', rows.map(row =>
-    h(`li.${row.severity}`, row.run && `The ${row.run} run: `, prose(row.message))));
+  return h(
+    'ul.diagnostics',
+    rows.map(row => h(`li.${row.severity}`, row.run && `The ${row.run} run: `, prose(row.message))),
+  );
 }

@@ -1,15 +1,15 @@
 // Figures for people, as the text report gives them.
 
 const SCALES = {
-  'ns': [1000, ['ns', 'us', 'ms', 's']],
-  'bytes': [1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']],
-  'FLOP': [1000, ['FLOP', 'kFLOP', 'MFLOP', 'GFLOP', 'TFLOP', 'PFLOP', 'EFLOP']],
+  ns: [1000, ['ns', 'us', 'ms', 's']],
+  bytes: [1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']],
+  FLOP: [1000, ['FLOP', 'kFLOP', 'MFLOP', 'GFLOP', 'TFLOP', 'PFLOP', 'EFLOP']],
 };
 const isNumeric = unit => !['text', 'true/false', 'stack'].includes(unit);
 const withCommas = value => Math.round(value).toLocaleString('en-US');
 const counted = (count, noun, ending = 's') => `${withCommas(count)} ${noun}${count === 1 ? '' : ending}`;
 const percent = share => `${(share * 100).toFixed(1)}%`;
-const signedPercent = share => Math.abs(share) < 0.0005 ? '0.0%' : (share > 0 ? '+' : '') + percent(share);
+const signedPercent = share => (Math.abs(share) < 0.0005 ? '0.0%' : (share > 0 ? '+' : '') + percent(share));
 const capitalized = text => text.charAt(0).toUpperCase() + text.slice(1);
 
 function threeDigits(value) {
@@ -29,15 +29,24 @@ function human(value, unit) {
   if (SCALES[unit]) return scaled(value, SCALES[unit]);
   switch (unit) {
     case 'bytes/s':
-    case 'FLOP/s': return `${human(value, unit.slice(0, -2))}/s`;
-    case 'fraction': return percent(value);
-    case 'count': return withCommas(value);
-    case 'W': return `${value.toFixed(0)} W`;
-    case 'ratio': return threeDigits(value);
-    case '1/s': return `${threeDigits(value)}/s`;
-    case 'true/false': return value ? 'yes' : 'no';
-    case 'stack': return siteOf(value)?.place ?? 'an unknown place';
-    default: return String(value);
+    case 'FLOP/s':
+      return `${human(value, unit.slice(0, -2))}/s`;
+    case 'fraction':
+      return percent(value);
+    case 'count':
+      return withCommas(value);
+    case 'W':
+      return `${value.toFixed(0)} W`;
+    case 'ratio':
+      return threeDigits(value);
+    case '1/s':
+      return `${threeDigits(value)}/s`;
+    case 'true/false':
+      return value ? 'yes' : 'no';
+    case 'stack':
+      return siteOf(value)?.place ?? 'an unknown place';
+    default:
+      return String(value);
   }
 }
 

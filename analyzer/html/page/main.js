@@ -19,14 +19,23 @@ function viewsOfPage() {
 }
 
 /** The view of each command that has none of its own name. */
-const SUBJECT_VIEWS = {leaks: 'memory', io: 'files', startup: 'files', kernels: 'gpu', operators: 'gpu', collectives: 'ranks'};
+const SUBJECT_VIEWS = {
+  leaks: 'memory',
+  io: 'files',
+  startup: 'files',
+  kernels: 'gpu',
+  operators: 'gpu',
+  collectives: 'ranks',
+};
 
 const darkSystem = () => matchMedia('(prefers-color-scheme: dark)');
 const isDark = () => document.documentElement.dataset.theme === 'dark';
 
 function titleOfPage() {
   const comparison = rowsOf('diff_summary')[0];
-  return comparison ? `${shortened(comparison.new, 50)} against ${shortened(comparison.base, 50)}` : rowsOf('notes')[0]?.text ?? 'Tables';
+  return comparison
+    ? `${shortened(comparison.new, 50)} against ${shortened(comparison.base, 50)}`
+    : (rowsOf('notes')[0]?.text ?? 'Tables');
 }
 
 async function start() {
@@ -46,9 +55,12 @@ async function start() {
   function showView() {
     const [, name, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
     const {subject} = document.body.dataset;
-    const index = Math.max(views.findIndex(view => view[0] === (name || (SUBJECT_VIEWS[subject] ?? subject))), 0);
+    const index = Math.max(
+      views.findIndex(view => view[0] === (name || (SUBJECT_VIEWS[subject] ?? subject))),
+      0,
+    );
     const parameters = new URLSearchParams(query);
-    tabs.forEach((tab, at) => at === index ? tab.setAttribute('aria-current', 'page') : tab.removeAttribute('aria-current'));
+    for (const [at, tab] of tabs.entries()) tab.setAttribute('aria-current', at === index && 'page');
     hideTip();
     fill(main, views[index][2](parameters));
     main.dataset.view = views[index][0];
@@ -71,8 +83,15 @@ async function start() {
   const themeButton = h('button', {id: 'theme', title: 'Change the colours', onclick: () => setTheme(!isDark())});
 
   document.body.append(
-      h('header', h('div.title', h('span.brand', 'Layertrace'), h('h1', {title: titleOfPage()}, titleOfPage()), themeButton), notes('title')),
-      h('nav.tabs', {'aria-label': 'Views'}, tabs), main, h('div', {id: 'tip', role: 'status', hidden: ''}));
+    h(
+      'header',
+      h('div.title', h('span.brand', 'Layertrace'), h('h1', {title: titleOfPage()}, titleOfPage()), themeButton),
+      notes('title'),
+    ),
+    h('nav.tabs', {'aria-label': 'Views'}, tabs),
+    main,
+    h('div', {id: 'tip', role: 'status', hidden: ''}),
+  );
   setTheme(darkSystem().matches);
   darkSystem().addEventListener('change', event => setTheme(event.matches));
   addEventListener('hashchange', navigate);

@@ -1,7 +1,10 @@
 // What all charts share: their size, axes, tooltips and keys.
 
 const LETTER_WIDTH = 7;
-const series = index => `var(--series-${index % 10})`;
+
+function series(index) {
+  return `var(--series-${index % 10})`;
+}
 
 /** `draw(node, width)` runs once the node is in the page, and again whenever its width changes. */
 function chart(kind, draw) {
@@ -25,8 +28,15 @@ function addSvg(node, width, height, label) {
 /** With a line across the plot at each tick. `ticks` maps values to labels. */
 function addAxis(svg, side, scale, ticks, at, length) {
   const axis = (side === 'left' ? d3.axisLeft : d3.axisBottom)(scale)
-      .tickValues([...ticks.keys()]).tickFormat(value => ticks.get(value)).tickSize(-length).tickPadding(6);
-  svg.append('g').attr('class', 'axis').attr('transform', side === 'left' ? `translate(${at},0)` : `translate(0,${at})`).call(axis);
+    .tickValues([...ticks.keys()])
+    .tickFormat(value => ticks.get(value))
+    .tickSize(-length)
+    .tickPadding(6);
+  svg
+    .append('g')
+    .attr('class', 'axis')
+    .attr('transform', side === 'left' ? `translate(${at},0)` : `translate(0,${at})`)
+    .call(axis);
 }
 
 function linearTicks(scale, spacing, unit) {
@@ -37,7 +47,7 @@ function linearTicks(scale, spacing, unit) {
 function showTip(x, y, [title, pairs]) {
   const tip = fill(document.getElementById('tip'), h('strong', shortened(title, 400)), facts(pairs));
   tip.hidden = false;
-  const fits = (at, length, room) => at + length + 24 < room ? at + 14 : Math.max(at - length - 14, 4);
+  const fits = (at, length, room) => (at + length + 24 < room ? at + 14 : Math.max(at - length - 14, 4));
   tip.style.left = `${fits(x, tip.offsetWidth, innerWidth)}px`;
   tip.style.top = `${fits(y, tip.offsetHeight, innerHeight)}px`;
 }
@@ -64,24 +74,30 @@ function explore(svg, marks, describe, activate, stride = 1) {
     nodes[at]?.classList.remove('current');
     hideTip();
   };
-  marks.classed('mark', true).classed('active', Boolean(activate))
-      .on('mousemove', (mark, index) => visit(index, d3.event.clientX, d3.event.clientY))
-      .on('mouseleave', leave)
-      .on('click', mark => activate?.(mark));
-  svg.attr('tabindex', 0).attr('role', 'application').on('blur', leave).on('keydown', () => {
-    const {key} = d3.event;
-    const move = {ArrowRight: 1, ArrowLeft: -1, ArrowDown: stride, ArrowUp: -stride}[key];
-    if (move && nodes.length > 0) visit(at < 0 ? 0 : nodes[at + move] ? at + move : at);
-    else if (key === 'Enter' && at >= 0) activate?.(nodes[at].__data__);
-    else if (key === 'Escape') leave();
-    else return;
-    d3.event.preventDefault();
-  });
+  marks
+    .classed('mark', true)
+    .classed('active', Boolean(activate))
+    .on('mousemove', (_, index) => visit(index, d3.event.clientX, d3.event.clientY))
+    .on('mouseleave', leave)
+    .on('click', mark => activate?.(mark));
+  svg
+    .attr('tabindex', 0)
+    .attr('role', 'application')
+    .on('blur', leave)
+    .on('keydown', () => {
+      const {key} = d3.event;
+      const move = {ArrowRight: 1, ArrowLeft: -1, ArrowDown: stride, ArrowUp: -stride}[key];
+      if (move && nodes.length > 0) visit(at < 0 ? 0 : nodes[at + move] ? at + move : at);
+      else if (key === 'Enter' && at >= 0) activate?.(nodes[at].__data__);
+      else if (key === 'Escape') leave();
+      else return;
+      d3.event.preventDefault();
+    });
 }
 
 /** The same name gets the same colour everywhere, whatever numbers it holds. */
 function paleColour(name, isThin = false) {
   let hash = 7;
   for (const letter of name.replace(/\d+/g, '').slice(0, 200)) hash = (hash * 31 + letter.codePointAt(0)) % 65521;
-  return `hsl(${hash * 47 % 360}, 58%, ${isThin ? 50 : 72 + hash % 3 * 4}%)`;
+  return `hsl(${(hash * 47) % 360}, 58%, ${isThin ? 50 : 72 + (hash % 3) * 4}%)`;
 }

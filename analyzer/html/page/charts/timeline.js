@@ -4,37 +4,80 @@ function timelineChart(timeline, spans, sought) {
   const PITCH = 19;
   const MOST_HEIGHT = 30 * PITCH;
   const lines = timelineLines(spans);
-  const search = h('input', {type: 'search', placeholder: 'Find a span', 'aria-label': 'Search the timeline', value: sought, oninput: () => view.paint()});
+  const search = h('input', {
+    type: 'search',
+    placeholder: 'Find a span',
+    'aria-label': 'Search the timeline',
+    value: sought,
+    oninput: () => view.paint(),
+  });
   const status = h('span.faint', {role: 'status'});
   const button = (label, action, title) => h('button', {onclick: action, title, 'aria-label': title}, label);
   let shown = [0, Math.max(timeline.duration_ns, 1)];
-  let chosen = null;  // {line, span}
+  let chosen = null; // {line, span}
   let view;
 
   function draw(node, width) {
-    const whole = d3.scaleLinear().domain([0, Math.max(timeline.duration_ns, 1)]).range([0, width]);
+    const whole = d3
+      .scaleLinear()
+      .domain([0, Math.max(timeline.duration_ns, 1)])
+      .range([0, width]);
     let x = whole;
     const height = Math.min(lines.length * PITCH, MOST_HEIGHT);
     const ruler = addSvg(node, width, 20, 'Time since the step began');
-    const canvas = h('canvas', {'tabindex': 0, 'role': 'application', 'aria-label': 'Timeline', 'width': width * devicePixelRatio,
-      'height': height * devicePixelRatio, 'style': `width:${width}px;height:${height}px`, 'onkeydown': onKey, 'onblur': hideTip,
-      'onmouseleave': () => { chosen = null; hideTip(); paint(); }, 'onmousemove': onPointer, 'ondblclick': () => chosen && showSpan(chosen.span)});
-    const scroller = h('div.lines', {style: `height:${height}px`, onscroll: paint}, h('div', {style: `height:${lines.length * PITCH}px`}, canvas));
+    const canvas = h('canvas', {
+      tabindex: 0,
+      role: 'application',
+      'aria-label': 'Timeline',
+      width: width * devicePixelRatio,
+      height: height * devicePixelRatio,
+      style: `width:${width}px;height:${height}px`,
+      onkeydown: onKey,
+      onblur: hideTip,
+      onmouseleave: () => {
+        chosen = null;
+        hideTip();
+        paint();
+      },
+      onmousemove: onPointer,
+      ondblclick: () => chosen && showSpan(chosen.span),
+    });
+    const scroller = h(
+      'div.lines',
+      {style: `height:${height}px`, onscroll: paint},
+      h('div', {style: `height:${lines.length * PITCH}px`}, canvas),
+    );
     node.append(scroller);
     const pen = canvas.getContext('2d');
     const colour = name => getComputedStyle(node).getPropertyValue(name);
-    const [ink, rule, pale, grey, found, accent] = ['--ink', '--rule', '--pale', '--series-9', '--found', '--error'].map(colour);
+    const [ink, rule, pale, grey, found, accent] = [
+      '--ink',
+      '--rule',
+      '--pale',
+      '--series-9',
+      '--found',
+      '--error',
+    ].map(colour);
     const topOf = line => line * PITCH - scroller.scrollTop;
 
     // A plain wheel scrolls the page, as it does everywhere else.
-    const zoom = d3.zoom().extent([[0, 0], [width, height]]).translateExtent([[0, 0], [width, height]])
-        .scaleExtent([1, Math.max(timeline.duration_ns / 200, 1)])
-        .filter(() => d3.event.type === 'wheel' ? d3.event.ctrlKey || d3.event.metaKey : !d3.event.button)
-        .on('zoom', () => {
-          x = d3.event.transform.rescaleX(whole);
-          shown = x.domain();
-          paint();
-        });
+    const zoom = d3
+      .zoom()
+      .extent([
+        [0, 0],
+        [width, height],
+      ])
+      .translateExtent([
+        [0, 0],
+        [width, height],
+      ])
+      .scaleExtent([1, Math.max(timeline.duration_ns / 200, 1)])
+      .filter(() => (d3.event.type === 'wheel' ? d3.event.ctrlKey || d3.event.metaKey : !d3.event.button))
+      .on('zoom', () => {
+        x = d3.event.transform.rescaleX(whole);
+        shown = x.domain();
+        paint();
+      });
     const surface = d3.select(canvas).call(zoom).on('dblclick.zoom', null);
 
     function show(from, to) {
@@ -56,12 +99,17 @@ function timelineChart(timeline, spans, sought) {
         const isFound = word && `${span.label}\n${span.path ?? ''}`.toLowerCase().includes(word);
         if (right < 0 || (right < paintedTo + 0.3 && !isFound)) continue;
         paintedTo = right;
-        span.colours ??= [false, true].map(isThin => span.count > 1 ? grey : paleColour(span.label, isThin));
+        span.colours ??= [false, true].map(isThin => (span.count > 1 ? grey : paleColour(span.label, isThin)));
         pen.fillStyle = word ? (isFound ? found : pale) : span.colours[right - left < 5 ? 1 : 0];
         pen.fillRect(left, top + 1, right - left - (right - left > 4 ? 1 : 0), PITCH - 2);
         if (right - left < 32) continue;
         pen.fillStyle = '#15191f';
-        pen.fillText(shortened(span.label, Math.floor((right - left - 8) / 6.2)), Math.max(left, 0) + 4, top + 13.5, right - left - 8);
+        pen.fillText(
+          shortened(span.label, Math.floor((right - left - 8) / 6.2)),
+          Math.max(left, 0) + 4,
+          top + 13.5,
+          right - left - 8,
+        );
       }
     }
 
@@ -75,8 +123,12 @@ function timelineChart(timeline, spans, sought) {
       let last = heading;
       while (lines[last + 1] && !lines[last + 1].track) ++last;
       const launch = span.start_ns - span.queued_ns;
-      const call = lines.findLastIndex((each, index) => index > heading && index <= last &&
-          each.spans.some(other => other.start_ns <= launch && launch <= endOf(other)));
+      const call = lines.findLastIndex(
+        (each, index) =>
+          index > heading &&
+          index <= last &&
+          each.spans.some(other => other.start_ns <= launch && launch <= endOf(other)),
+      );
       pen.beginPath();
       pen.moveTo(x(launch), topOf(Math.max(call, heading)) + PITCH / 2);
       pen.lineTo(x(span.start_ns), topOf(line) + PITCH / 2);
@@ -86,7 +138,14 @@ function timelineChart(timeline, spans, sought) {
     function paint() {
       const ticks = linearTicks(x, 120, 'ns');
       ruler.selectAll('*').remove();
-      ruler.selectAll('text').data([...ticks].filter(([at]) => x(at) < width - 50)).join('text').attr('class', 'faint').attr('x', ([at]) => x(at) + 3).attr('y', 13).text(([, label]) => label);
+      ruler
+        .selectAll('text')
+        .data([...ticks].filter(([at]) => x(at) < width - 50))
+        .join('text')
+        .attr('class', 'faint')
+        .attr('x', ([at]) => x(at) + 3)
+        .attr('y', 13)
+        .text(([, label]) => label);
       status.textContent = `${time(Math.round(shown[1] - shown[0]))} in view`;
       pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
       pen.clearRect(0, 0, width, height);
@@ -97,16 +156,19 @@ function timelineChart(timeline, spans, sought) {
         const top = topOf(index);
         if (top < -PITCH || top > height) return;
         pen.font = `${line.track ? 600 : 400} 11.5px system-ui, sans-serif`;
-        if (!line.track) return paintSpans(line, top, word);
         pen.fillStyle = ink;
-        pen.fillText(line.track, 2, top + 14);
+        if (line.track) pen.fillText(line.track, 2, top + 14);
+        else paintSpans(line, top, word);
       });
       if (chosen) paintChosen(chosen);
     }
 
     function nearest(line, at) {
       const distance = span => Math.max(span.start_ns - at, at - endOf(span), 0);
-      const span = lines[line]?.spans.reduce((best, each) => best && distance(best) <= distance(each) ? best : each, null);
+      const span = lines[line]?.spans.reduce(
+        (best, each) => (best && distance(best) <= distance(each) ? best : each),
+        null,
+      );
       return span && {line, span, pixels: x(distance(span)) - x(0)};
     }
 
@@ -125,11 +187,15 @@ function timelineChart(timeline, spans, sought) {
         const own = lines[chosen.line].spans;
         next = {line: chosen.line, span: own[own.indexOf(chosen.span) + across]};
       } else if (chosen) {
-        next = nearest(chosen.line + (lines[chosen.line + down]?.track ? 2 * down : down), Math.max(chosen.span.start_ns, shown[0]));
+        next = nearest(
+          chosen.line + (lines[chosen.line + down]?.track ? 2 * down : down),
+          Math.max(chosen.span.start_ns, shown[0]),
+        );
       }
       if (!next?.span) return;
-      const {line, span} = chosen = next;
-      if (endOf(span) < shown[0] || span.start_ns > shown[1]) panBy((span.start_ns - shown[0]) / (shown[1] - shown[0]) - 0.5);
+      const {line, span} = (chosen = next);
+      if (endOf(span) < shown[0] || span.start_ns > shown[1])
+        panBy((span.start_ns - shown[0]) / (shown[1] - shown[0]) - 0.5);
       if (topOf(line) < 0 || topOf(line + 1) > height) scroller.scrollTop = line * PITCH - height / 2;
       paint();
       const box = canvas.getBoundingClientRect();
@@ -138,10 +204,20 @@ function timelineChart(timeline, spans, sought) {
 
     function onKey(event) {
       const action = {
-        'w': () => scaleBy(1.5), '+': () => scaleBy(1.5), '=': () => scaleBy(1.5), 's': () => scaleBy(1 / 1.5), '-': () => scaleBy(1 / 1.5),
-        'a': () => panBy(-0.2), 'd': () => panBy(0.2), '0': () => show(...whole.domain()), 'Escape': hideTip,
-        'ArrowLeft': () => move(-1, 0), 'ArrowRight': () => move(1, 0), 'ArrowUp': () => move(0, -1), 'ArrowDown': () => move(0, 1),
-        'Enter': () => chosen && showSpan(chosen.span),
+        w: () => scaleBy(1.5),
+        '+': () => scaleBy(1.5),
+        '=': () => scaleBy(1.5),
+        s: () => scaleBy(1 / 1.5),
+        '-': () => scaleBy(1 / 1.5),
+        a: () => panBy(-0.2),
+        d: () => panBy(0.2),
+        0: () => show(...whole.domain()),
+        Escape: hideTip,
+        ArrowLeft: () => move(-1, 0),
+        ArrowRight: () => move(1, 0),
+        ArrowUp: () => move(0, -1),
+        ArrowDown: () => move(0, 1),
+        Enter: () => chosen && showSpan(chosen.span),
       }[event.key];
       if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
@@ -152,7 +228,18 @@ function timelineChart(timeline, spans, sought) {
     show(...shown);
   }
 
-  return [h('div.controls', search, button('+', () => view.scaleBy(2), 'Zoom in'), button('\u2212', () => view.scaleBy(0.5), 'Zoom out'),
-      button('Whole step', () => view.showAll()), status), chart('timeline', draw),
-  caption('Ctrl and the wheel, or W and S, zoom. Dragging, or A and D, pan. The arrow keys walk the spans; Enter or a double click zooms to one.')];
+  return [
+    h(
+      'div.controls',
+      search,
+      button('+', () => view.scaleBy(2), 'Zoom in'),
+      button('\u2212', () => view.scaleBy(0.5), 'Zoom out'),
+      button('Whole step', () => view.showAll()),
+      status,
+    ),
+    chart('timeline', draw),
+    caption(
+      'Ctrl and the wheel, or W and S, zoom. Dragging, or A and D, pan. The arrow keys walk the spans; Enter or a double click zooms to one.',
+    ),
+  ];
 }

@@ -8,7 +8,9 @@ function untangled(spans) {
   const lines = [];
   for (const span of [...spans].sort((a, b) => a.start_ns - b.start_ns || b.duration_ns - a.duration_ns)) {
     // Kernels of one stream may overlap by a little, as one drains and the next starts.
-    const isFree = line => endOf(line.at(-1)) - span.start_ns <= (span.on_gpu ? Math.min(span.duration_ns, line.at(-1).duration_ns) * 0.9 : 0);
+    const isFree = line =>
+      endOf(line.at(-1)) - span.start_ns <=
+      (span.on_gpu ? Math.min(span.duration_ns, line.at(-1).duration_ns) * 0.9 : 0);
     const line = lines.find(isFree) ?? (lines.length === MOST_LINES ? lines.at(-1) : null);
     if (line) line.push(span);
     else lines.push([span]);
@@ -27,8 +29,16 @@ function projectedBlocks(work) {
     if (last?.path === layer.path) {
       last.duration_ns = Math.max(endOf(last), endOf(span)) - last.start_ns;
     } else {
-      blocks.push({category: 'block, from its first GPU work to its last', name: layer.name, path: layer.path, count: 1,
-        track: span.track, on_gpu: true, start_ns: span.start_ns, duration_ns: span.duration_ns});
+      blocks.push({
+        category: 'block, from its first GPU work to its last',
+        name: layer.name,
+        path: layer.path,
+        count: 1,
+        track: span.track,
+        on_gpu: true,
+        start_ns: span.start_ns,
+        duration_ns: span.duration_ns,
+      });
     }
   }
   return blocks;
@@ -36,8 +46,9 @@ function projectedBlocks(work) {
 
 /** Each line is a heading, {track}, or {spans} in order of time. The busiest GPU streams come first. */
 function timelineLines(spans) {
-  const tracks = largestFirst([...groupBy(spans, span => span.track)],
-      ([, own]) => own[0].on_gpu ? 1e15 + d3.sum(own, span => span.duration_ns) : own.length);
+  const tracks = largestFirst([...groupBy(spans, span => span.track)], ([, own]) =>
+    own[0].on_gpu ? 1e15 + d3.sum(own, span => span.duration_ns) : own.length,
+  );
   return tracks.flatMap(([track, own]) => {
     const lanes = [...groupBy(own, span => span.lane)].sort((a, b) => a[0] - b[0]).map(([, lane]) => lane);
     if (own[0].on_gpu) lanes.unshift(projectedBlocks(own));
@@ -48,11 +59,22 @@ function timelineLines(spans) {
 function spanLabel(span) {
   if (span.count > 1) return `${withCommas(span.count)} short spans`;
   if (span.category === 'kernel') return span.short_name ?? 'kernel';
-  return ['read', 'write', 'open', 'close', 'sync', 'flush', 'map'].includes(span.category) ?
-    `${span.category} ${span.name ?? ''}` : span.name ?? span.category;
+  return ['read', 'write', 'open', 'close', 'sync', 'flush', 'map'].includes(span.category)
+    ? `${span.category} ${span.name ?? ''}`
+    : (span.name ?? span.category);
 }
 
 function describeSpan(span) {
-  return [spanLabel(span), [['kind', span.category], ['on', span.track], ['start', time(span.start_ns)], ['duration', time(span.duration_ns)],
-    ['busy', time(span.busy_ns)], ['layer', span.path], ['after its launch', time(span.queued_ns)]]];
+  return [
+    spanLabel(span),
+    [
+      ['kind', span.category],
+      ['on', span.track],
+      ['start', time(span.start_ns)],
+      ['duration', time(span.duration_ns)],
+      ['busy', time(span.busy_ns)],
+      ['layer', span.path],
+      ['after its launch', time(span.queued_ns)],
+    ],
+  ];
 }

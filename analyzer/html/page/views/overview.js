@@ -30,15 +30,24 @@ function evidenceLink({code, subject}) {
 
 function stakeOf(finding) {
   if (finding.stake_bytes !== null) return size(finding.stake_bytes);
-  return finding.stake_share !== null &&
-      `up to ${percent(finding.stake_share)} of the ${finding.resource === 'files' ? 'run' : 'time'}`;
+  return (
+    finding.stake_share !== null &&
+    `up to ${percent(finding.stake_share)} of the ${finding.resource === 'files' ? 'run' : 'time'}`
+  );
 }
 
 function findingItem(finding) {
   const stake = stakeOf(finding);
-  return h(`li.finding.${finding.severity}`,
-      h('h3', h('a', {href: evidenceLink(finding), title: 'Show the evidence'}, finding.title), stake && h('span.stake', stake)),
-      h('p', prose(finding.message)), h('p.advice', prose(finding.advice)));
+  return h(
+    `li.finding.${finding.severity}`,
+    h(
+      'h3',
+      h('a', {href: evidenceLink(finding), title: 'Show the evidence'}, finding.title),
+      stake && h('span.stake', stake),
+    ),
+    h('p', prose(finding.message)),
+    h('p.advice', prose(finding.advice)),
+  );
 }
 
 function findingsCard() {
@@ -46,8 +55,18 @@ function findingsCard() {
   // The best of each rule comes first, so that ten slow layers do not hide a leak.
   const first = [...groupBy(all, finding => finding.code).values()].map(own => own[0]).slice(0, 3);
   const rest = all.filter(finding => !first.includes(finding));
-  return card('findings', 'What should be mended first?', notes('findings'), h('ol.findings', first.map(findingItem)),
-      rest.length > 0 && h('details', h('summary', counted(rest.length, 'more finding')), h('ol.findings', rest.slice(0, 200).map(findingItem))));
+  return card(
+    'findings',
+    'What should be mended first?',
+    notes('findings'),
+    h('ol.findings', first.map(findingItem)),
+    rest.length > 0 &&
+      h(
+        'details',
+        h('summary', counted(rest.length, 'more finding')),
+        h('ol.findings', rest.slice(0, 200).map(findingItem)),
+      ),
+  );
 }
 
 function tile(label, figure, detail, href, tone) {
@@ -60,65 +79,145 @@ function tiles() {
   const typical = rowsOf('timelines')[0];
   const phase = rowsOf('phases').find(row => row.phase === verdict?.phase && row.tokens_per_s > 0);
   const gpus = rowsOf('device_time');
-  const space = largest(rowsOf('memory').filter(row => row.space !== 'mapped' && row.peak_bytes > 0), row => row.peak_bytes);
+  const space = largest(
+    rowsOf('memory').filter(row => row.space !== 'mapped' && row.peak_bytes > 0),
+    row => row.peak_bytes,
+  );
   const startup = largest(rowsOf('startup'), row => row.total_ns);
   const scoreTone = score === null ? null : score < 50 ? 'error' : score < 90 ? 'warning' : 'good';
-  return h('div.tiles',
-      tile('Score', score ?? '\u2013', score === null ? 'this run cannot be judged' : 'of 100, less what is at stake', linkTo('overview', {at: 'findings'}), scoreTone),
-      typical && typical.index !== null && tile(typical.which === 'only' ? 'Step' : 'Median step', time(typical.total_ns), seriesTitle(verdict), linkTo('steps', {at: 'timeline'})),
-      verdict?.verdict && tile('Verdict', verdict.verdict, `${percent(verdict.bound_share)} of the time`, linkTo('steps')),
-      phase && tile('Tokens', human(phase.tokens_per_s, '1/s'), `in ${phase.phase}`, linkTo('steps', {at: 'request_groups'})),
-      gpus.length > 0 && tile('GPU idle', percent(d3.sum(gpus, gpu => gpu.idle_ns) / (d3.sum(gpus, gpu => gpu.span_ns) || 1)),
-          gpus.length > 1 ? `over ${gpus.length} GPUs` : gpus[0].name, linkTo('gpu')),
-      space && tile('Peak memory', size(space.peak_bytes), space.space, linkTo('memory')),
-      startup && tile('Start-up', time(startup.total_ns), 'to the first step', linkTo('files', {at: 'startup'})));
+  return h(
+    'div.tiles',
+    tile(
+      'Score',
+      score ?? '\u2013',
+      score === null ? 'this run cannot be judged' : 'of 100, less what is at stake',
+      linkTo('overview', {at: 'findings'}),
+      scoreTone,
+    ),
+    typical &&
+      typical.index !== null &&
+      tile(
+        typical.which === 'only' ? 'Step' : 'Median step',
+        time(typical.total_ns),
+        seriesTitle(verdict),
+        linkTo('steps', {at: 'timeline'}),
+      ),
+    verdict?.verdict &&
+      tile('Verdict', verdict.verdict, `${percent(verdict.bound_share)} of the time`, linkTo('steps')),
+    phase &&
+      tile('Tokens', human(phase.tokens_per_s, '1/s'), `in ${phase.phase}`, linkTo('steps', {at: 'request_groups'})),
+    gpus.length > 0 &&
+      tile(
+        'GPU idle',
+        percent(d3.sum(gpus, gpu => gpu.idle_ns) / (d3.sum(gpus, gpu => gpu.span_ns) || 1)),
+        gpus.length > 1 ? `over ${gpus.length} GPUs` : gpus[0].name,
+        linkTo('gpu'),
+      ),
+    space && tile('Peak memory', size(space.peak_bytes), space.space, linkTo('memory')),
+    startup && tile('Start-up', time(startup.total_ns), 'to the first step', linkTo('files', {at: 'startup'})),
+  );
 }
 
-const openLayer = layer => { location.hash = linkTo('layers', {path: layer.path}); };
+const openLayer = layer => {
+  location.hash = linkTo('layers', {path: layer.path});
+};
 
 function blocksChart() {
   const parent = mainParent();
   const all = childrenOf(parent).filter(layer => layer.kind === 'block');
-  const [key, measure] = tellingClock(all) === 'gpu' ? ['mean_kernel_ns', 'Kernel time in the mean call'] :
-    ['p50_ns', ranOnGpu() ? 'Host time in the median call' : 'The median call'];
+  const [key, measure] =
+    tellingClock(all) === 'gpu'
+      ? ['mean_kernel_ns', 'Kernel time in the mean call']
+      : ['p50_ns', ranOnGpu() ? 'Host time in the median call' : 'The median call'];
   const blocks = all.filter(layer => layer[key] > 0);
-  return blocks.length > 1 && [
-    columnChart('Blocks', blocks, {unit: 'ns', height: blocks.some(isSlow) ? 170 : 100, flag: isSlow, describe: describeLayer, activate: openLayer,
-      parts: [{value: layer => layer[key]}], label: layer => layer.name.match(/\d+(?=\D*$)/)?.[0] ?? String(layer.index)}),
-    caption(`${measure} of each block${parent ? ` of ${shortened(parent.path, 48)}` : ''}.`)];
+  return (
+    blocks.length > 1 && [
+      columnChart('Blocks', blocks, {
+        unit: 'ns',
+        height: blocks.some(isSlow) ? 170 : 100,
+        flag: isSlow,
+        describe: describeLayer,
+        activate: openLayer,
+        parts: [{value: layer => layer[key]}],
+        label: layer => layer.name.match(/\d+(?=\D*$)/)?.[0] ?? String(layer.index),
+      }),
+      caption(`${measure} of each block${parent ? ` of ${shortened(parent.path, 48)}` : ''}.`),
+    ]
+  );
 }
 
 function costliestChart() {
   const groups = likeLayers();
   const whole = d3.sum(groups, group => group.time);
   const label = ({pattern}) => pattern.split('/').slice(-2).join('/');
-  return groups.length > 0 && [
-    barChart('The costliest layers', largestFirst(groups, group => group.time).slice(0, 6), {unit: 'ns', labelShare: 0.55, label, parts: [{value: group => group.time}],
-      figure: group => percent(group.time / whole), activate: group => openLayer(group.layers[0]),
-      describe: group => [group.pattern, [['layers', withCommas(group.layers.length)], ['time', time(group.time)], ['first kernel', shortened(group.layers[0].example ?? '', 80)]]]}),
-    caption(`The layers with the most ${ranOnGpu() ? 'kernel time' : 'time'} of their own. A * joins those that differ only in a number.`)];
+  return (
+    groups.length > 0 && [
+      barChart('The costliest layers', largestFirst(groups, group => group.time).slice(0, 6), {
+        unit: 'ns',
+        labelShare: 0.55,
+        label,
+        parts: [{value: group => group.time}],
+        figure: group => percent(group.time / whole),
+        activate: group => openLayer(group.layers[0]),
+        describe: group => [
+          group.pattern,
+          [
+            ['layers', withCommas(group.layers.length)],
+            ['time', time(group.time)],
+            ['first kernel', shortened(group.layers[0].example ?? '', 80)],
+          ],
+        ],
+      }),
+      caption(
+        `The layers with the most ${ranOnGpu() ? 'kernel time' : 'time'} of their own. A * joins those that differ only in a number.`,
+      ),
+    ]
+  );
 }
 
 function slowLayerCard() {
   const said = new Set(rowsOf('findings').map(finding => finding.message));
-  return card('slow-layer', 'Which layer is slow?', !rowsOf('layers').some(isSlow) && costliestChart(), blocksChart(),
-      notes('layers', note => !said.has(note.text)));
+  return card(
+    'slow-layer',
+    'Which layer is slow?',
+    !rowsOf('layers').some(isSlow) && costliestChart(),
+    blocksChart(),
+    notes('layers', note => !said.has(note.text)),
+  );
 }
 
 function notRecordedCard() {
-  const imported = rowsOf('processes').some(process => process.imported) &&
-      {severity: 'info', message: 'Another profiler\'s trace has no file access, no heap and no stacks.'};
+  const imported = rowsOf('processes').some(process => process.imported) && {
+    severity: 'info',
+    message: "Another profiler's trace has no file access, no heap and no stacks.",
+  };
   const limits = present([rowsOf('diagnostics'), imported]);
-  return card('not-recorded', 'What was not recorded?', limits.length > 0 ? diagnosticList(limits) : h('p', 'This capture reports no limit.'));
+  return card(
+    'not-recorded',
+    'What was not recorded?',
+    limits.length > 0 ? diagnosticList(limits) : h('p', 'This capture reports no limit.'),
+  );
 }
 
 function overviewView() {
   const answer = (view, title, ...topics) =>
-    card(`about-${view}`, title, topics.map(topic => notes(topic)), h('p', h('a', {href: linkTo(view)}, `${capitalized(view)} in detail`)));
+    card(
+      `about-${view}`,
+      title,
+      topics.map(topic => notes(topic)),
+      h('p', h('a', {href: linkTo(view)}, `${capitalized(view)} in detail`)),
+    );
   return [
     tiles(),
-    sideBySide(h('div.cards', findingsCard(), breakdownCard()),
-        h('div.cards', slowLayerCard(), answer('memory', 'What leaks?', 'leaks', 'memory'), answer('files', 'How fast were the files read?', 'files', 'startup'))),
+    sideBySide(
+      h('div.cards', findingsCard(), breakdownCard()),
+      h(
+        'div.cards',
+        slowLayerCard(),
+        answer('memory', 'What leaks?', 'leaks', 'memory'),
+        answer('files', 'How fast were the files read?', 'files', 'startup'),
+      ),
+    ),
     notRecordedCard(),
   ];
 }
