@@ -80,7 +80,9 @@ class MemoryAnalysis final : public Analysis {
         rows.push_back(row);
     }
     output.tables.push_back(table(rows, output));
-    add_site_tables(sites_.take(), context_, places_, steps_.count(), output);
+    MemorySites::Totals totals = sites_.take();
+    context_.bus.publish(totals);  // an export wants every site, not only the leaders
+    add_site_tables(std::move(totals), context_, places_, steps_.count(), output);
     output.tables.push_back(steps_.table());
     output.tables.push_back(timeline_.table());
     output.tables.push_back(residency_.table());

@@ -51,6 +51,7 @@ void point_at(std::string_view sql, std::size_t offset) {
 void answer(const std::string& sql, const ReportOptions& options) {
   constexpr std::size_t kReadableRows = 50;
   const std::string format = format_of(options);
+  if (format == "html") throw Error("a query has no HTML format; --format takes text, json, csv or markdown");
   const report::Scope scope = scope_of(options);
   check_output(options);
 

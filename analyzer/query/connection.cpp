@@ -57,6 +57,20 @@ std::string quoted_name(std::string_view name) {
   return quoted + '"';
 }
 
+std::string_view type_of(Unit unit) {
+  switch (unit) {
+    case Unit::kText:
+    case Unit::kStack: return "TEXT";
+    case Unit::kFlag:
+    case Unit::kId:
+    case Unit::kCount:
+    case Unit::kNanos:
+    case Unit::kBytes:
+    case Unit::kFlops: return "INTEGER";
+    default: return "REAL";
+  }
+}
+
 void bind_cell(sqlite3_stmt* statement, int parameter, const Cell& cell) {
   if (const auto* integer = std::get_if<std::int64_t>(&cell.value())) {
     sqlite3_bind_int64(statement, parameter, *integer);

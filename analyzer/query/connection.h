@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "analyzer/table/cell.h"
+#include "analyzer/table/units.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -37,6 +38,9 @@ class Connection {
 };
 
 std::string quoted_name(std::string_view name);
+
+/// What a value is turned into, if it can be without loss. A whole share stays REAL, so that it divides as one.
+std::string_view type_of(Unit unit);
 
 /// The cell must outlast the statement's next step. A stack is null.
 void bind_cell(sqlite3_stmt* statement, int parameter, const Cell& cell);

@@ -2,29 +2,20 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-
 #include "analyzer/derive/gpu_facts.h"
 #include "analyzer/query/event_log.h"
+#include "analyzer/query/open_calls.h"
 
 namespace layertrace::query {
 namespace {
 
 constexpr std::string_view kStart = "Since the capture began.";
 
-/// An importer gives the largest to a call that had none.
-Cell correlation_of(Correlation id) { return null_unless(id != 0 && id != ~Correlation{0}, id); }
+Cell correlation_of(Correlation id) { return null_unless(is_known(id), id); }
 
 void add_api_calls(EventLog& log) {
   struct Row : ApiCall {
     Correlation correlation = 0;
-  };
-  struct Begun {
-    Nanos start;
-    Nanos end;
-    Correlation correlation;
-    Place place;
   };
   const Sink<Row> sink = log.open<Row>(
       "api_events", "Each call of the CUDA runtime or driver that is not inside another.",
@@ -36,25 +27,18 @@ void add_api_calls(EventLog& log) {
        {"correlation", Unit::kId, "Shared, within its process, with the gpu_events that it gave.",
         [](const Row& row) { return correlation_of(row.correlation); }}});
   if (!sink) return;
-  auto* threads = log.keep<std::map<ThreadId, std::vector<Begun>>>();
+  using Begun = std::pair<Correlation, Place>;
+  auto* calls = log.keep<OpenCalls<Begun>>();
   EventBus& bus = log.context().bus;
-  bus.on<ProcessBegan>([threads](const ProcessBegan& /*event*/) { threads->clear(); });
-  bus.on<ApiCallBegan>([&log, threads](const ApiCallBegan& call) {
-    std::vector<Begun>& begun = (*threads)[call.thread];
-    // Calls inside another begin, and are never heard of again.
-    std::erase_if(begun, [&](const Begun& earlier) { return earlier.end < call.time; });
-    begun.push_back(
-        {call.time, call.time + call.duration.value_or(0), call.correlation, log.place_call(call.time, call.thread)});
+  bus.on<ProcessBegan>([calls](const ProcessBegan& /*event*/) { calls->clear(); });
+  bus.on<ApiCallBegan>([&log, calls](const ApiCallBegan& call) {
+    calls->begin(call, {call.correlation, log.place_call(call.time, call.thread)});
   });
-  bus.on<ApiCall>([&log, sink, threads](const ApiCall& call) {
-    std::vector<Begun>& begun = (*threads)[call.thread];
-    const Nanos start = call.time - call.duration;
-    const auto own =
-        std::ranges::find_if(begun, [&](const Begun& one) { return one.start == start && one.end == call.time; });
-    const bool was_begun = own != begun.end();
-    if (log.context().covers(call.time))
-      sink({call, was_begun ? own->correlation : 0}, was_begun ? own->place : log.place_call(start, call.thread));
-    if (was_begun) begun.erase(own);
+  bus.on<ApiCall>([&log, sink, calls](const ApiCall& call) {
+    const std::optional<Begun> begun = calls->end(call);
+    if (!log.context().covers(call.time)) return;
+    sink({call, begun ? begun->first : 0},
+         begun ? begun->second : log.place_call(call.time - call.duration, call.thread));
   });
 }
 

@@ -40,7 +40,7 @@ EventLog::Opened EventLog::open_table(std::string_view name, std::string_view de
     if (wanted->second.contains(column.name)) opened.kept.push_back(stored.size());
     stored.push_back({column, wanted->second.contains(column.name), lookup_for(key)});
   }
-  opened.writer = &target_.store->add_table(name, stored);
+  opened.writer = &target_.sink->add_table(name, stored);
   return opened;
 }
 
@@ -63,6 +63,7 @@ void EventLog::finish() {
 
 Lookup EventLog::lookup_for(Key key) const {
   if (key == Key::kNone) return {};
+  if (key == Key::kLayer && target_.layer_path) return target_.layer_path;
   if (key == Key::kLayer) return [paths = paths_](std::int64_t node) { return paths->at(node); };
   return [key, catalog = &context_.catalog, symbolizer = target_.symbolizer](std::int64_t id) -> Cell {
     if (key == Key::kName) return null_if_empty((*catalog)[static_cast<NameId>(id)]);

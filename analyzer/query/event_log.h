@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "analyzer/analysis/memory_places.h"
-#include "analyzer/query/store.h"
+#include "analyzer/query/row_writer.h"
 #include "analyzer/query/wanted.h"
 
 namespace layertrace::symbols {
@@ -49,13 +49,14 @@ struct Sink {
   const Add* add = nullptr;
 };
 
-/// Listens to a source as it is played, and writes the wanted tables of events to a store.
+/// Listens to a source as it is played, and writes the wanted tables of events to a sink.
 class EventLog {
  public:
   struct Target {
-    Store* store = nullptr;
+    TableSink* sink = nullptr;
     Wanted wanted;
     symbols::Symbolizer* symbolizer = nullptr;
+    Lookup layer_path;  // by RangeNodeId, for a sink that cannot wait for finish
   };
 
   EventLog(const analysis::Context& context, Target target);
@@ -107,7 +108,7 @@ class EventLog {
 
  private:
   struct Opened {
-    Store::Writer* writer = nullptr;
+    RowWriter* writer = nullptr;
     std::vector<std::size_t> kept;
   };
 

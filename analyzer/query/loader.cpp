@@ -11,28 +11,6 @@ namespace {
 constexpr std::string_view kTables = "tables";
 constexpr std::string_view kColumns = "columns";
 
-void add_listings(Tables& all) {
-  all.push_back({kTables,
-                 "Each table that `layertrace query` can read.",
-                 {{"name", Unit::kText, "Those of raw events end in _events."},
-                  {"description", Unit::kText, "What one row stands for."}}});
-  all.push_back({kColumns,
-                 "Each column of those tables, for `layertrace query`.",
-                 {{"table_name", Unit::kText, "Its table."},
-                  {"name", Unit::kText, "Its own name."},
-                  {"unit", Unit::kText, "As `layertrace tables` gives it."},
-                  {"description", Unit::kText, "What it means."}}});
-  Table& tables = all[all.size() - 2];
-  Table& columns = all.back();
-  for (const Table& table : all) {
-    tables.rows.push_back({std::string(table.name), std::string(table.description)});
-    for (const Column& column : table.columns) {
-      columns.rows.push_back({std::string(table.name), std::string(column.name), std::string(name_of(column.unit)),
-                              std::string(column.description)});
-    }
-  }
-}
-
 /// A stack is kept as the number of its row, so that only those that are read cost a look at symbols.
 void add_table(Store& store, const Table& table, const std::set<std::string_view>& wanted,
                const std::shared_ptr<const Tables>& owner) {
@@ -73,7 +51,35 @@ Tables describe(report::Guest::Needs needs, Tables& of_events) {
 
 }  // namespace
 
+void add_listings(Tables& all) {
+  all.push_back({kTables,
+                 "Each table that `layertrace query` can read.",
+                 {{"name", Unit::kText, "Those of raw events end in _events."},
+                  {"description", Unit::kText, "What one row stands for."}}});
+  all.push_back({kColumns,
+                 "Each column of those tables, for `layertrace query`.",
+                 {{"table_name", Unit::kText, "Its table."},
+                  {"name", Unit::kText, "Its own name."},
+                  {"unit", Unit::kText, "As `layertrace tables` gives it."},
+                  {"description", Unit::kText, "What it means."}}});
+  Table& tables = all[all.size() - 2];
+  Table& columns = all.back();
+  for (const Table& table : all) {
+    tables.rows.push_back({std::string(table.name), std::string(table.description)});
+    for (const Column& column : table.columns) {
+      columns.rows.push_back({std::string(table.name), std::string(column.name), std::string(name_of(column.unit)),
+                              std::string(column.description)});
+    }
+  }
+}
+
 bool is_listing(std::string_view table) { return table == kTables || table == kColumns; }
+
+Tables describe_events() {
+  Tables of_events;
+  describe(report::Guest::Needs::kEvents, of_events);
+  return of_events;
+}
 
 Tables describe_tables() {
   Tables of_events;
@@ -87,10 +93,8 @@ Tables describe_tables() {
 
 std::shared_ptr<const Tables> load(Store& store, const Wanted& wanted, Source& source, symbols::Symbolizer& symbolizer,
                                    const report::Scope& scope, const Progress& progress) {
-  Tables of_events;
-  describe(report::Guest::Needs::kEvents, of_events);
   std::optional<EventLog> log;
-  const report::Guest guest{needs_of(wanted, of_events),
+  const report::Guest guest{needs_of(wanted, describe_events()),
                             [&](const analysis::Context& context) {
                               log.emplace(context, EventLog::Target{&store, wanted, &symbolizer});
                             },

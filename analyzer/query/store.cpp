@@ -11,21 +11,6 @@ namespace {
 // One statement for many rows saves most of the cost of each.
 constexpr std::size_t kRowsAtOnce = 64;
 
-/// What a value is turned into, if it can be without loss. A whole share stays REAL, so that it divides as one.
-std::string_view type_of(Unit unit) {
-  switch (unit) {
-    case Unit::kText:
-    case Unit::kStack: return "TEXT";
-    case Unit::kFlag:
-    case Unit::kId:
-    case Unit::kCount:
-    case Unit::kNanos:
-    case Unit::kBytes:
-    case Unit::kFlops: return "INTEGER";
-    default: return "REAL";
-  }
-}
-
 }  // namespace
 
 Statement Store::Writer::prepare(std::size_t rows) const {
@@ -36,10 +21,10 @@ Statement Store::Writer::prepare(std::size_t rows) const {
 
 void Store::Writer::insert(sqlite3_stmt* statement) {
   int parameter = 0;
-  for (const Cell& cell : cells_) bind_cell(statement, ++parameter, cell);
+  for (const Cell& cell : cells()) bind_cell(statement, ++parameter, cell);
   if (sqlite3_step(statement) != SQLITE_DONE) connection_.fail();
   sqlite3_reset(statement);
-  cells_.clear();
+  cells().clear();
   rows_ = 0;
 }
 

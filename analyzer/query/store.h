@@ -1,36 +1,22 @@
 #pragma once
 
 #include <deque>
-#include <functional>
-#include <span>
 
 #include "analyzer/model/hash_map.h"
 #include "analyzer/query/connection.h"
-#include "analyzer/table/table.h"
+#include "analyzer/query/row_writer.h"
 
 namespace layertrace::query {
 
-/// From a number to the text or stack that it stands for.
-using Lookup = std::function<Cell(std::int64_t)>;
-
-struct StoredColumn {
-  Column column;
-  bool is_kept = true;  // if not, it reads as null
-  Lookup lookup;        // if rows hold a number in place of the value, which is then found only when it is read
-};
-
 /// Tables in an SQLite database. Each is a view, which hides how its rows are kept.
-class Store {
+class Store final : public TableSink {
  public:
-  /// Adds the rows of one table.
-  class Writer {
+  class Writer final : public RowWriter {
    public:
     Writer(const Connection& connection, std::string table, std::size_t width)
         : connection_(connection), table_(std::move(table)), width_(width) {}
 
-    /// Each kept column of a row in turn, and then end_row.
-    void add(Cell cell) { cells_.push_back(std::move(cell)); }
-    void end_row();
+    void end_row() override;
     void flush();
 
    private:
@@ -40,7 +26,6 @@ class Store {
     const Connection& connection_;
     std::string table_;
     std::size_t width_;
-    std::vector<Cell> cells_;
     std::size_t rows_ = 0;
     Statement batch_{nullptr, nullptr};
   };
@@ -49,7 +34,7 @@ class Store {
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
 
-  Writer& add_table(std::string_view name, std::span<const StoredColumn> columns);
+  Writer& add_table(std::string_view name, std::span<const StoredColumn> columns) override;
 
   /// Ends the writing. No lookup is called until then.
   void seal();

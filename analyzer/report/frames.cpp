@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/model/cuda_names.h"
+#include "analyzer/symbols/symbolizer.h"
 
 namespace layertrace::report {
 

@@ -3,8 +3,11 @@
 #include <vector>
 
 #include "analyzer/model/catalog.h"
-#include "analyzer/symbols/symbolizer.h"
 #include "analyzer/table/cell.h"
+
+namespace layertrace::symbols {
+class Symbolizer;
+}
 
 namespace layertrace::report {
 
