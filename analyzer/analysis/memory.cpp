@@ -124,7 +124,7 @@ class MemoryAnalysis final : public Analysis {
           "Calls of malloc, mmap and their like that failed. For CUDA, see api_calls.",
           [&](const Usage& row) { return null_unless(has_failures(row), row.failures); }},
          {"unmatched_frees", Unit::kCount,
-          "Frees of blocks that were not seen allocated, such as those inherited through fork.",
+          "Frees of blocks that were not seen allocated, such as inherited ones, and those older than the recording.",
           figure(&Usage::unmatched_frees)},
          {"allocated_bytes", Unit::kBytes, "All allocations together.", figure(&Usage::allocated)},
          {"peak_bytes", Unit::kBytes, "The most that any one process held, less what it inherited.",
@@ -222,15 +222,15 @@ class MemoryAnalysis final : public Analysis {
   }
 
   /// A forked child frees what it inherited, and a shell frees the few blocks that each vfork child allocated unseen.
-  /// An imported trace begins in the middle of a run.
+  /// An imported trace, and a recording that was delayed or paused, begin in the middle of a run.
   void on_process_begin(const ProcessBegan& event) {
     constexpr std::uint64_t kBlocksOfAVforkChild = 16;
     unmatched_ = 0;
     is_in_window_ = false;
     for (Usage& space : usage_) space.live = {start_of(event.process)};
     is_imported_ = event.process.imported;
-    expected_unmatched_ = event.process.forked || is_imported_ ? ~std::uint64_t{0}
-                                                               : event.process.programs_started * kBlocksOfAVforkChild;
+    expected_unmatched_ =
+        event.process.has_unseen_past() ? ~std::uint64_t{0} : event.process.programs_started * kBlocksOfAVforkChild;
   }
 
   Nanos start_of(const Process& process) const { return std::max(process.start, context_.window.from); }
@@ -238,7 +238,7 @@ class MemoryAnalysis final : public Analysis {
   void on_process_end(const ProcessEnded& event) {
     enter_window(context_.window.from);
     for (Usage& space : usage_) {
-      space.live_at_ends += space.live.bytes;
+      if (event.process.stretch.is_last) space.live_at_ends += space.live.bytes;
       if (space.peak_place.process != &event.process) continue;
       space.live.pass_time(std::min(event.process.end, context_.window.to));
       const Nanos duration = space.live.since - start_of(event.process);
