@@ -15,10 +15,14 @@ add_folder(analyzer/report USES analyzer_derive analyzer_table
 add_folder(analyzer/query USES analyzer_report PRIVATE analyzer_analysis analyzer_symbols SQLite::SQLite3)
 add_folder(analyzer/diff USES analyzer_report PRIVATE analyzer_analysis)
 add_folder(analyzer/render USES analyzer_table PRIVATE nlohmann_json::nlohmann_json)
+add_folder(analyzer/export USES analyzer_report
+  PRIVATE analyzer_analysis analyzer_query analyzer_render schema SQLite::SQLite3 ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_include_directories(analyzer_export SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+add_subdirectory(export/arrow)
 add_folder(analyzer/launch USES analyzer_model)
 add_folder(analyzer/cli
   PRIVATE analyzer_capture analyzer_diff analyzer_import analyzer_launch analyzer_query analyzer_render analyzer_report
-  analyzer_symbols CLI11::CLI11)
+  analyzer_export analyzer_symbols CLI11::CLI11)
 target_compile_definitions(analyzer_cli PRIVATE LAYERTRACE_VERSION="${PROJECT_VERSION}")
 include(html/page.cmake)
 

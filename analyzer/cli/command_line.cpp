@@ -1,5 +1,6 @@
 #include "analyzer/cli/command_line.h"
 
+#include "analyzer/cli/export_command.h"
 #include "analyzer/cli/options.h"
 #include "analyzer/cli/terminal.h"
 
@@ -163,6 +164,7 @@ int parse_and_run(int argc, char** argv) {
   for (const Subject& subject : subjects) add_report(app, subject, report, status);
   add_diff(app, report, status);
   add_query(app, report);
+  add_export(app, report);
   add_pack(app, pack);
   CLI::App& tables = *app.add_subcommand("tables", "List the tables and their columns, with units and meanings");
   tables.add_option("table", table_names, "Only these")->type_name("NAME");
