@@ -32,6 +32,8 @@ Factory make_device_time;
 Factory make_collective_calls;
 Factory make_steady_allocations;
 Factory make_unfinished_calls;
+Factory make_rank_use;
+Factory make_hosts;
 
 std::vector<std::unique_ptr<Analysis>> make_analyses(const Context& context) {
   std::vector<std::unique_ptr<Analysis>> analyses;
@@ -61,6 +63,8 @@ std::vector<std::unique_ptr<Analysis>> make_analyses(const Context& context) {
   analyses.push_back(make_collective_calls(context));
   analyses.push_back(make_steady_allocations(context));
   analyses.push_back(make_unfinished_calls(context));
+  analyses.push_back(make_rank_use(context));
+  analyses.push_back(make_hosts(context));
   return analyses;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 namespace layertrace::analysis {
 namespace {
@@ -111,6 +112,26 @@ std::vector<const CollectiveRun*> pair_runs(const Lane& anchor, const Lane& othe
     last_met = ours.end;
   }
   return partners;
+}
+
+// No rank can finish a barrier before another has begun it, so each one bounds the offset on both sides. The clocks
+// drift, so only those close in time bound it together.
+std::optional<Nanos> offset_error(const Lane& anchor, const Lane& other, Nanos offset) {
+  constexpr Nanos kTogether = 1'000'000'000;
+  const std::vector<const CollectiveRun*> partners = pair_runs(anchor, other, offset);
+  std::map<Nanos, std::pair<Nanos, Nanos>> bounds;  // the least and the most, in each such time
+  for (std::size_t at = 0; at < partners.size(); ++at) {
+    const CollectiveRun& ours = anchor.runs[at];
+    if (partners[at] == nullptr || !is_barrier(ours.what->type)) continue;
+    const std::pair own{partners[at]->start - ours.end, partners[at]->end - ours.start};
+    auto& [least, most] = bounds.try_emplace((ours.end - anchor.runs.front().end) / kTogether, own).first->second;
+    least = std::max(least, own.first);
+    most = std::min(most, own.second);
+  }
+  std::optional<Nanos> error;
+  for (const auto& [time, bound] : bounds)
+    error = std::max({error.value_or(0), std::abs(bound.first - offset), std::abs(bound.second - offset)});
+  return error;
 }
 
 }  // namespace layertrace::analysis

@@ -18,4 +18,7 @@ std::optional<Alignment> align(const Lane& anchor, const Lane& other);
 /// For each run of the anchor, the other's or null.
 std::vector<const CollectiveRun*> pair_runs(const Lane& anchor, const Lane& other, Nanos offset);
 
+/// How far `offset` can be from the truth, at any time in the run. None if no barrier says.
+std::optional<Nanos> offset_error(const Lane& anchor, const Lane& other, Nanos offset);
+
 }  // namespace layertrace::analysis

@@ -8,6 +8,7 @@
 #include "analyzer/analysis/collective_finder.h"
 #include "analyzer/analysis/collective_log.h"
 #include "analyzer/analysis/work_kinds.h"
+#include "analyzer/derive/host_clocks.h"
 
 namespace layertrace::analysis {
 namespace {
@@ -59,16 +60,33 @@ struct Seat {
 class CollectiveCallAnalysis final : public Analysis {
  public:
   explicit CollectiveCallAnalysis(const Context& context) : context_(context), kinds_(context), finder_(context) {
-    context.bus.on<ProcessBegan>([this](const ProcessBegan& event) { process_ = &event.process; });
+    context.bus.on<ProcessBegan>([this](const ProcessBegan& event) {
+      process_ = &event.process;
+      if (job_rank()) job_size_ = process_->job.ranks;
+    });
     context.bus.on<derive::Steps>([this](const derive::Steps& steps) { has_steps_ = !steps.list.empty(); });
     context.bus.on<JobSize>([this](const JobSize& size) { job_size_ = size.ranks; });
     context.bus.on(this, &CollectiveCallAnalysis::on_work);
     context.bus.on(this, &CollectiveCallAnalysis::on_process_end);
   }
 
-  void finish(Output& output) override { add_collective_tables(lanes_, ranks_, output); }
+  void finish(Output& output) override {
+    add_collective_tables(lanes_, ranks_, output);
+    for (const Rank& rank : ranks_) {
+      if (rank.clock_offset && rank.clock_error)
+        context_.bus.publish(
+            derive::ClockCompared{rank.process, rank.clock_reference, *rank.clock_offset, *rank.clock_error});
+    }
+  }
 
  private:
+  /// A launcher numbers processes, which are NCCL's ranks only where each has one GPU.
+  std::optional<std::int64_t> job_rank() const {
+    const auto used =
+        std::ranges::count_if(process_->gpu.devices, [](const auto& device) { return device.second.used; });
+    return process_->imported || used <= 1 ? process_->rank : std::nullopt;
+  }
+
   void on_work(const derive::PlacedWork& placed) {
     const DeviceClock::Work work = kinds_.describe(placed);
     const bool communicates = work.kind == DeviceClock::kCollective;
@@ -79,7 +97,7 @@ class CollectiveCallAnalysis final : public Analysis {
     const bool is_timed = context_.covers(work.start);
     Seat& seat = seats_[placed.work.device];
     if (seat.rank == nullptr && (is_kept || is_timed))
-      seat.rank = &ranks_.emplace_back(Rank{process_, placed.work.device, process_->rank, job_size_});
+      seat.rank = &ranks_.emplace_back(Rank{process_, placed.work.device, job_rank(), job_size_});
     if (is_timed) {
       const Nanos gap = seat.rank->clock.add(work);
       if (has_steps_ && (!placed.step || placed.step != seat.last_step)) seat.rank->idle_outside_steps += gap;
@@ -91,7 +109,7 @@ class CollectiveCallAnalysis final : public Analysis {
   CollectiveRun& keep(Seat& seat, const DeviceClock::Work& work, const Collective& what) {
     Rank& rank = *seat.rank;
     ++rank.collectives;
-    if (!process_->rank && what.rank && what.ranks > rank.largest_communicator) {
+    if (!rank.number_is_the_jobs && what.rank && what.ranks > rank.largest_communicator) {
       rank.number = what.rank;
       rank.largest_communicator = what.ranks.value_or(0);
     }

@@ -15,6 +15,7 @@ struct Rank {
   DeviceIndex device;
   std::optional<std::int64_t> number;
   std::optional<std::int64_t> job_size;
+  bool number_is_the_jobs = number.has_value();
   std::int64_t largest_communicator = 0;
   std::size_t lanes = 0;
   DeviceClock clock;
@@ -29,7 +30,9 @@ struct Rank {
   Nanos exposed_stall = 0;
   Nanos delay = 0;
   Nanos longest_delay = 0;
-  std::optional<Nanos> clock_offset;
+  std::optional<Nanos> clock_offset;  // by the times as they were played
+  std::optional<Nanos> clock_error;
+  const Process* clock_reference = nullptr;
 };
 
 /// One rank's kernel of one collective. Ranks are played one after another, so each is kept until the end.
@@ -63,6 +66,9 @@ struct Meeting {
 
 /// Puts each run in exactly one meeting, and gives the ranks their clock offsets.
 void match_collectives(const std::deque<Lane>& lanes, const std::function<void(const Meeting&)>& visit);
+
+/// The analysis itself. As it finishes it publishes how the ranks' clocks compare.
+std::unique_ptr<Analysis> make_collective_calls(const Context& context);
 
 /// Adds `collective_types`, `collective_calls` and `ranks`.
 void add_collective_tables(const std::deque<Lane>& lanes, const std::deque<Rank>& ranks, Output& output);

@@ -17,7 +17,7 @@ const Collective& sample_of(const Lane& lane) { return *lane.runs.front().what; 
 /// A trace numbers the ranks of the job, and NCCL those of the communicator.
 std::optional<std::int64_t> place_of(const Lane& lane) {
   if (sample_of(lane).rank) return sample_of(lane).rank;
-  return lane.rank->process->rank;
+  return lane.rank->number_is_the_jobs ? lane.rank->number : std::nullopt;
 }
 
 bool take_one_place(const Lane& first, const Lane& second) {
@@ -59,10 +59,18 @@ std::optional<std::int64_t> size_of(const Lane& anchor, const std::vector<Partne
 
 void note_offsets(const Lane& anchor, const std::vector<Partner>& partners) {
   if (partners.empty()) return;
-  const Nanos base = anchor.rank->clock_offset.value_or(0);
-  anchor.rank->clock_offset = base;
+  Rank& base = *anchor.rank;
+  if (!base.clock_offset) {
+    base.clock_offset = base.clock_error = 0;
+    base.clock_reference = base.process;
+  }
   for (const Partner& partner : partners) {
-    if (!partner.lane->rank->clock_offset) partner.lane->rank->clock_offset = base + partner.alignment.offset;
+    Rank& rank = *partner.lane->rank;
+    if (rank.clock_offset) continue;
+    rank.clock_offset = base.clock_offset.value_or(0) + partner.alignment.offset;
+    rank.clock_reference = base.clock_reference;
+    const std::optional<Nanos> error = offset_error(anchor, *partner.lane, partner.alignment.offset);
+    if (error && base.clock_error) rank.clock_error = *base.clock_error + *error;
   }
 }
 

@@ -78,7 +78,7 @@ Table calls_table(std::vector<CollectiveFigures> calls) {
   for (std::size_t index = 0; index < calls.size(); ++index) rows[index].add(calls[index]);
   return make_table<Sum>(
       "collective_calls", "Each collective that a GPU ran, across its ranks; or the 10,000 longest.", rows,
-      columns_with({{"start_ns", Unit::kNanos, "Its earliest start, each by its own rank's clock.",
+      columns_with({{"start_ns", Unit::kNanos, "Its earliest start on any rank; see the table hosts for their clocks.",
                      [](const Sum& row) { return row.first.start; }},
                     {"communicator", Unit::kId, "Counts from 1 in the report, busiest first. It is inferred.",
                      [](const Sum& row) { return row.first.communicator; }},
@@ -104,7 +104,7 @@ Table ranks_table(const std::deque<Rank>& ranks) {
   const auto total = [](Row row) { return row->clock.all_collective_time(); };
   return make_table<Row>(
       "ranks", "Each process and GPU that ran a collective.", rows,
-      {{"rank", Unit::kId, "As its trace says, or in its largest communicator.", &Rank::number},
+      {{"rank", Unit::kId, "As its launcher or trace says, or in its largest communicator.", &Rank::number},
        {"pid", Unit::kId, "The process.", [](Row row) { return row->process->pid; }},
        {"host", Unit::kText, "Its machine.", [](Row row) { return null_if_empty(row->process->host); }},
        {"device", Unit::kId, "The GPU's number there.", &Rank::device},
@@ -130,7 +130,12 @@ Table ranks_table(const std::deque<Rank>& ranks) {
         compared(&Rank::delay)},
        {"max_delay_ns", Unit::kNanos, "The most in one collective.", compared(&Rank::longest_delay)},
        {"clock_offset_ns", Unit::kNanos, "An estimate of how far its clock is ahead of that of the rank with zero.",
-        &Rank::clock_offset}});
+        [](Row row) {
+          if (!row->clock_offset) return Cell();
+          return Cell(*row->clock_offset + row->process->clock.correction - row->clock_reference->clock.correction);
+        }},
+       {"clock_error_ns", Unit::kNanos, "How far that can be out, since no rank ends a barrier before all have begun.",
+        &Rank::clock_error}});
 }
 
 }  // namespace

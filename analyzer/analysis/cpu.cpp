@@ -27,7 +27,7 @@ class CpuAnalysis final : public Analysis {
     context.bus.on<derive::LayerPath>([this](const derive::LayerPath& layer) { profile_.layers.push_back(layer); });
     context.bus.on<ProcessEnded>([this](const ProcessEnded& event) {
       current_.process = &event.process;
-      if (context_.window.from > event.process.start) current_.used.reset();
+      if (context_.window.from > event.process.start || event.process.stretch.is_late()) current_.used.reset();
       if (current_.wanted || current_.state) rows_.push_back(current_);
       current_ = {};
     });

@@ -84,13 +84,17 @@ class GpuCoverage final : public Analysis {
   }
 
   void check_answers(const Process& process) {
-    if (unanswered_ == 0 || process.lost_events != 0 || process.gpu.stopped) return;
+    // A call that was under way as recording began is there only in part.
+    if (unanswered_ <= (process.stretch.is_late() ? process.threads.size() : 0) || process.lost_events != 0 ||
+        process.gpu.stopped)
+      return;
     found_.push_back(
         {Severity::kError, "gpu_records_missing",
          fmt::format("CUPTI delivered nothing for {} of {}.{}", count_of(unanswered_, "launch", "es"), process.label(),
-                     process.more_may_be_lost ? ""
-                                              : " Another profiler may have taken it over unseen, or "
-                                                "other threads were still launching at exit.")});
+                     process.more_may_be_lost   ? ""
+                     : process.stretch.is_cut() ? " If it is still running, they will come within a second or two."
+                                                : " Another profiler may have taken it over unseen, or "
+                                                  "other threads were still launching at exit.")});
   }
 
   Context context_;

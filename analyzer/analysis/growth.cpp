@@ -67,7 +67,7 @@ class Judge {
       if (!shape.still_rises) return Verdict::kLevelledOff;
     }
     if (2 * lost >= trend.gain().bytes) return Verdict::kGrowing;
-    if (is_resizing(trend) || is_taking_over(trend)) return Verdict::kReplacing;
+    if (is_resizing(trend) || is_taking_over(trend) || may_replace_unseen(trend)) return Verdict::kReplacing;
     if (was_freed && is_per_thread(trend)) return Verdict::kPerThread;
     if (steady_.basis == Basis::kTokens && (was_freed || !process_.exited)) return Verdict::kContext;
     if (trend.gain().blocks < kFewestBlocks && inputs_grow()) return Verdict::kContext;
@@ -103,6 +103,19 @@ class Judge {
     const std::int64_t gain = trend.gain().bytes;
     const auto fall = falls.lower_bound(gain - gain / 10);
     return fall != falls.end() && *fall <= gain + gain / 10;
+  }
+
+  /// A cache that was filled before the recording began seems to grow until all of it has been replaced. A free says
+  /// neither the size nor the origin of such a block, so only the counts can be held against each other.
+  bool may_replace_unseen(const Trend& trend) const {
+    const Space space = trend.history->place.first;
+    std::int64_t freed = 0;
+    for (const auto& [other, count] : process_.unseen_frees) {
+      const bool may_be_same =
+          other == space || (is_cuda(other) && is_cuda(space)) || (other == Space::kHost && space == Space::kTensor);
+      freed += may_be_same ? count : 0;
+    }
+    return trend.gain().blocks >= kFewestBlocks && trend.gain().blocks <= freed + freed / 4;
   }
 
   /// Each thread of a pool allocated here once, and freed that when it ended.

@@ -29,13 +29,17 @@ void merge_into(StackHistory& sum, StackHistory& other) {
 
 GrowthWatch::GrowthWatch(const Context& context) : context_(context) {
   EventBus& bus = context.bus;
-  bus.on<ProcessBegan>([this](const auto& event) { start_ = std::max(event.process.start, context_.window.from); });
+  bus.on<ProcessBegan>([this](const auto& event) {
+    start_ = std::max(event.process.start, context_.window.from);
+    is_late_ = event.process.stretch.is_late();
+  });
   bus.on<derive::Steps>([this](const derive::Steps& steps) { checkpoints_ = Checkpoints(steps.list, start_); });
   bus.on<Allocation>([this](const Allocation& event) { has_device_tensors_ |= event.space == Space::kTensor; });
   bus.on<derive::RangeEntered>([this](const Moment& event) { on_range_change(event.thread); });
   bus.on<derive::RangeLeft>([this](const Moment& event) { on_range_change(event.thread); });
   bus.on(this, &GrowthWatch::on_allocated);
   bus.on(this, &GrowthWatch::on_released);
+  bus.on(this, &GrowthWatch::on_unmatched);
   bus.on(this, &GrowthWatch::on_file);
 }
 
@@ -44,10 +48,15 @@ GrowthWatch::ThreadState& GrowthWatch::state_of(ThreadId thread) {
   return *latest_.second;
 }
 
-StackHistory& GrowthWatch::history_at(Nanos time, Place place) {
+void GrowthWatch::advance(Nanos time) {
   for (unsigned halvings = checkpoints_.advance(time, activity_); halvings > 0; --halvings) {
     for (StackHistory& history : histories_) history.series.halve();
+    for (auto& [space, series] : unseen_frees_) series.halve();
   }
+}
+
+StackHistory& GrowthWatch::history_at(Nanos time, Place place) {
+  advance(time);
   StackHistory*& history = by_place_[place];
   if (history == nullptr) {
     history = &histories_.emplace_back(StackHistory{.place = place, .first_born = time});
@@ -103,6 +112,12 @@ void GrowthWatch::on_released(const derive::BlockReleased& block) {
   if (history.layers) history.layers->released(block.born, checkpoints_.ever_passed());
 }
 
+void GrowthWatch::on_unmatched(const derive::UnmatchedRelease& release) {
+  if (!is_late_ || !context_.covers(release.time)) return;
+  advance(release.time);
+  unseen_frees_[release.space].change(checkpoints_.passed()) += {1, 1};
+}
+
 void GrowthWatch::on_file(const FileAccess& access) {
   if (access.action == FileAction::kRead && context_.catalog[access.file].type == FileType::kRegular)
     activity_.read_bytes += access.bytes;
@@ -125,6 +140,17 @@ ProcessHistory GrowthWatch::end_process(const Process& process) {
     } else {
       merge_into(result.stacks[entry->second], history);
     }
+  }
+  for (const auto& [space, series] : std::exchange(unseen_frees_, {})) {
+    if (!steady || steady->points.size() < 3) break;
+    // By the lesser half, which leaves out a burst at either end.
+    const std::vector<Amount> freed = series.samples(steady->first, steady->points.size());
+    const std::size_t middle = freed.size() / 2;
+    const Amount& midway = freed[middle];
+    const double first_share = static_cast<double>(middle) / static_cast<double>(freed.size() - 1);
+    const double count = std::min(static_cast<double>((midway - freed.front()).blocks) / first_share,
+                                  static_cast<double>((freed.back() - midway).blocks) / (1 - first_share));
+    if (count >= 1) result.unseen_frees[space] = static_cast<std::int64_t>(count);
   }
   histories_ = decltype(histories_)();
   by_place_ = decltype(by_place_)();

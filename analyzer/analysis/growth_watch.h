@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <unordered_map>
 
 #include "analyzer/analysis/analysis.h"
@@ -31,6 +32,9 @@ struct ProcessHistory {
   std::vector<StackHistory> stacks;  // those that are live at the end, or changed in the steady state
   bool has_device_tensors = false;
   bool exited = false;
+
+  /// If its recording began late: how many older blocks it kept freeing through the steady state.
+  std::map<Space, std::int64_t> unseen_frees;
 };
 
 /// Follows the live memory of each stack of the current process.
@@ -51,10 +55,12 @@ class GrowthWatch {
 
   void on_allocated(const derive::BlockAllocated& block);
   void on_released(const derive::BlockReleased& block);
+  void on_unmatched(const derive::UnmatchedRelease& release);
   void on_file(const FileAccess& access);
   void on_range_change(ThreadId thread);
 
   ThreadState& state_of(ThreadId thread);
+  void advance(Nanos time);
   StackHistory& history_at(Nanos time, Place place);
   void change(StackHistory& history, Amount amount);
 
@@ -66,6 +72,8 @@ class GrowthWatch {
   HashMap<Place, StackHistory*> by_place_;
   std::unordered_map<ThreadId, ThreadState> threads_;
   std::pair<ThreadId, ThreadState*> latest_{};
+  std::map<Space, LiveSeries> unseen_frees_;
+  bool is_late_ = false;
   bool has_ranges_ = false;
   bool has_device_tensors_ = false;
 };

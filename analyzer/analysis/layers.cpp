@@ -20,7 +20,7 @@ class LayerAnalysis final : public Analysis {
   explicit LayerAnalysis(const Context& context) : context_(context) {
     context.bus.on<ProcessBegan>([this](const ProcessBegan& event) {
       const Process& process = event.process;
-      may_lack_beginnings_ = process.forked;
+      may_lack_beginnings_ = process.forked || process.stretch.is_late();
       layers_.misses_gpu_work |= process.recorded.gpu ? process.gpu.stopped.has_value() : process.gpu.initialized;
     });
     context.bus.on<derive::GivenPeaks>([this](const derive::GivenPeaks& peaks) { layers_.cpu = peaks.cpu; });
@@ -167,7 +167,7 @@ class LayerAnalysis final : public Analysis {
   LayerWeights weights_{context_};
   LayerMemory memory_{context_};
   LayerBottleneck bottleneck_{context_};
-  bool may_lack_beginnings_ = false;  // it inherited open ranges through fork, or lost events
+  bool may_lack_beginnings_ = false;  // it inherited open ranges through fork, began late, or lost events
   std::map<What, std::uint64_t> irregularities_;
   LayerRows layers_;
   std::set<std::string> paths_;

@@ -123,6 +123,7 @@ class LeakAnalysis final : public Analysis {
     const LostBytes lost_bytes = [&](Place place) { return lost_of(place).value_or(Lost()).amount.bytes; };
     for (const Trend& trend : judge_growth(history, context_.catalog, lost_bytes)) {
       if (trend.verdict == Verdict::kFlat) continue;
+      may_hide_growth_ |= trend.verdict == Verdict::kReplacing && !history.unseen_frees.empty();
       const Place place = trend.history->place;
       Growth& growth = rises_[{trend.verdict, place}];
       growth.add(trend, history.steady.value());
@@ -134,7 +135,9 @@ class LeakAnalysis final : public Analysis {
     bool holds_memory = false;
     for (const StackHistory& stack : history.stacks) {
       holds_memory |= stack.series.live().blocks != 0;
-      if (!grows[&stack - history.stacks.data()]) add_live(stack.place, stack.series.live(), lost_of(stack.place));
+      // What was live at a pause may have been freed in it.
+      if (!grows[&stack - history.stacks.data()] && event.process.stretch.is_last)
+        add_live(stack.place, stack.series.live(), lost_of(stack.place));
     }
     const Recorded& recorded = event.process.recorded;
     const bool saw_memory = recorded.heap || recorded.host_tensors || !history.stacks.empty();
@@ -222,6 +225,12 @@ class LeakAnalysis final : public Analysis {
       diagnostics.add(Severity::kInfo, "too_few_requests",
                       "Growth with each token: telling a leak from a KV cache takes 5 requests of like length.");
     }
+    if (may_hide_growth_) {
+      diagnostics.add(
+          Severity::kWarning, "growth_undecided",
+          "Some stacks gained blocks no faster than blocks from before the recording were freed, as a "
+          "cache does, and are not called leaks. `layertrace leaks` lists them; recording for longer tells.");
+    }
     if (count([&](const LeakCheck& check) {
           return may_lack_calls(*check.process) && !(check.process->imported && rows_.empty());
         }) != 0) {
@@ -243,6 +252,7 @@ class LeakAnalysis final : public Analysis {
   std::map<std::pair<LeakKind, Place>, LeakRow> rows_;
   Rises rises_;
   std::vector<LeakCheck> checks_;
+  bool may_hide_growth_ = false;
 
   // Of the current process.
   HashMap<Place, Lost> lost_;

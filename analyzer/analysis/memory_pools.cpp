@@ -87,7 +87,7 @@ class PoolAnalysis final : public Analysis {
 
  private:
   Pool& pool_of(PoolKind kind, std::uint32_t device) {
-    const bool starts_empty = !process_->imported && !process_->forked;
+    const bool starts_empty = !process_->has_unseen_past();
     return pools_.try_emplace({kind, device}, Pool{process_, kind, device, 0, 0, 0, starts_empty}).first->second;
   }
 

@@ -61,7 +61,9 @@ std::optional<MappingBacked::Backing> MemoryResidency::remove(std::uint64_t star
 }
 
 void MemoryResidency::on_sample(const SystemSample& sample) {
-  if (sample.occasion == SystemSample::Occasion::kStart)
+  // A recording that begins late is sampled at its first call too.
+  if (sample.occasion == SystemSample::Occasion::kStart ||
+      (current_.process->stretch.is_late() && current_.at_start == 0))
     current_.at_start = sample.anonymous_bytes.value_or(0) + sample.swap_bytes.value_or(0);
   if (!context_.covers(sample.time) || !sample.rss_bytes) return;
   std::uint64_t tensors = live_bytes_(Space::kTensor, sample.time);
@@ -82,7 +84,8 @@ void MemoryResidency::on_sample(const SystemSample& sample) {
 }
 
 Reading MemoryResidency::Row::excess() const {
-  if (!sample.anonymous_bytes) return {};
+  // What was there at a late start may have been freed since.
+  if (!sample.anonymous_bytes || process->stretch.is_late()) return {};
   return *sample.anonymous_bytes + sample.swap_bytes.value_or(0) - at_start - heap - anonymous_mapped;
 }
 
@@ -95,6 +98,9 @@ Table MemoryResidency::table() const {
       const Reading bytes = row.excess();
       return bytes ? Cell(std::max<std::int64_t>(sign * *bytes, 0)) : Cell();
     };
+  };
+  const auto mapped = [](auto Row::*bytes) {
+    return [bytes](const Row& row) { return null_unless(row.process->recorded.mappings, row.*bytes); };
   };
   return make_table<Row>(
       "resident_memory", "Each process at two of its samples: what it had asked for, and what is left over.", rows_,
@@ -112,8 +118,8 @@ Table MemoryResidency::table() const {
        {"heap_bytes", Unit::kBytes, "Live blocks as asked for, with tensors on the CPU.",
         [](const Row& row) { return null_unless(row.process->recorded.heap, row.heap); }},
        {"anonymous_mapped_bytes", Unit::kBytes, "The program's private anonymous mappings, touched or not.",
-        &Row::anonymous_mapped},
-       {"at_start_bytes", Unit::kBytes, "There before its first call: inherited, or written by the loader.",
+        mapped(&Row::anonymous_mapped)},
+       {"at_start_bytes", Unit::kBytes, "There before its first recorded call: inherited, or written by the loader.",
         [](const Row& row) { return null_unless(row.sample.anonymous_bytes.has_value(), row.at_start); }},
        {"unexplained_bytes", Unit::kBytes,
         "Resident beyond those three, at least: the allocator's overhead and free memory, stacks, globals, the shim.",
@@ -121,9 +127,10 @@ Table MemoryResidency::table() const {
        {"untouched_bytes", Unit::kBytes, "Asked for but not resident, at least. It and the last offset each other.",
         excess(-1)},
        {"swap_bytes", Unit::kBytes, "Swapped out.", sampled(&SystemSample::swap_bytes)},
-       {"file_mapped_bytes", Unit::kBytes, "The length of the program's file and shared mappings.", &Row::other_mapped},
+       {"file_mapped_bytes", Unit::kBytes, "The length of the program's file and shared mappings.",
+        mapped(&Row::other_mapped)},
        {"inaccessible_bytes", Unit::kBytes, "Anonymous mappings made with no access. Any use of them is unexplained.",
-        &Row::inaccessible}});
+        mapped(&Row::inaccessible)}});
 }
 
 }  // namespace layertrace::analysis

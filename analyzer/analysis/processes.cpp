@@ -42,9 +42,10 @@ class ProcessAnalysis final : public Analysis {
 
   Table processes(const Output& output) {
     using Row = const Process*;
+    constexpr std::array kEdges{"", "schedule", "request", "size_cap", "slow_output", "overwritten"};
     constexpr std::array kEndings{"", "exit", "exec"};
     return make_table<Row>(
-        "processes", "Each program that ran. A process that calls exec has a row for before and one for after.",
+        "processes", "Each program that ran. An exec begins a new row, and so does recording after a pause.",
         output.processes,
         {{"pid", Unit::kId, "Its process id.", &Process::pid},
          {"parent_pid", Unit::kId, "Its parent's.", &Process::parent_pid},
@@ -56,7 +57,7 @@ class ProcessAnalysis final : public Analysis {
           [](Row row) { return null_unless(!row->imported, row->forked); }},
          {"start_ns", Unit::kNanos, "When its recording began, since the capture did.", &Process::start},
          {"duration_ns", Unit::kNanos, "From then to its last record.", [](Row row) { return row->end - row->start; }},
-         {"ending", Unit::kText, "exit or exec; null if it was killed, is still running or is imported.",
+         {"ending", Unit::kText, "exit or exec; null if it was killed, is still running, was paused or is imported.",
           [&](Row row) { return null_if_empty(kEndings[index_of(row->ending)]); }},
          {"exit_status", Unit::kId, "What it passed to exit.", &Process::exit_status},
          {"events", Unit::kCount, "Calls recorded.", &Process::events},
@@ -65,7 +66,23 @@ class ProcessAnalysis final : public Analysis {
          {"longest_stall_ns", Unit::kNanos, "The longest such pause.",
           [&](Row row) { return null_unless(!row->imported, stalls_[row].longest); }},
          {"imported", Unit::kFlag, "Whether it is from another profiler's trace.", &Process::imported},
-         {"rank", Unit::kId, "Its rank in a distributed job, if an imported trace says.", &Process::rank}});
+         {"rank", Unit::kId,
+          "Its rank in a distributed job, from its launcher or its trace. Children have their parent's.",
+          &Process::rank},
+         {"job_ranks", Unit::kCount, "How many ranks that job has.", [](Row row) { return row->job.ranks; }},
+         {"local_rank", Unit::kId, "Its number among those on its machine.",
+          [](Row row) { return row->job.local_rank; }},
+         {"launcher", Unit::kText, "Whose variables gave those three.",
+          [](Row row) { return null_if_empty(row->job.launcher); }},
+         {"began_by", Unit::kText, "If recording began after it did: schedule, request, slow_output or overwritten.",
+          [&](Row row) { return null_if_empty(kEdges[index_of(row->stretch.began)]); }},
+         {"paused_by", Unit::kText, "If recording stopped before it did: schedule, request, size_cap or slow_output.",
+          [&](Row row) { return null_if_empty(kEdges[index_of(row->stretch.ended)]); }},
+         {"overwritten_events", Unit::kCount,
+          "Its earlier calls that the flight recorder overwrote. They are not lost events.", [](Row row) {
+            return null_unless(row->stretch.began == Edge::kOverwritten || row->stretch.overwritten_events != 0,
+                               row->stretch.overwritten_events);
+          }}});
   }
 
   static Table threads(const Output& output) {

@@ -130,8 +130,9 @@ class StartupAnalysis final : public Analysis {
   static constexpr Nanos kNever = std::numeric_limits<Nanos>::min();
 
   void on_steps(const derive::Steps& steps) {
-    // An imported trace begins in the middle of a run.
-    if (steps.list.empty() || process_->imported || !context_.covers(process_->start)) return;
+    // An imported trace begins in the middle of a run, as does a recording that was delayed.
+    if (steps.list.empty() || process_->imported || process_->stretch.is_late() || !context_.covers(process_->start))
+      return;
     const derive::Step& first = steps.list.front();
     rows_.push_back(
         {process_, first, time_of_later_steps(steps.list), {process_->start, first.start}, {first.start, first.end}});

@@ -131,14 +131,17 @@ class StepAnalysis final : public Analysis {
           [](const Row& row) { return row.step.tokens; }},
          {"stall_ns", Unit::kNanos,
           "The recorder's pauses in it, which layers' times leave out. Null if it is inferred.",
-          [](const Row& row) { return null_unless(!row.confidence && !row.process->imported, row.paused); }}});
+          [](const Row& row) { return null_unless(!row.confidence && !row.process->imported, row.paused); }},
+         {"rank", Unit::kId, "Its process's, in a distributed job.", [](const Row& row) { return row.process->rank; }},
+         {"host", Unit::kText, "Its process's machine.",
+          [](const Row& row) { return null_if_empty(row.process->host); }}});
   }
 
   Table phases() const {
     std::vector<PhaseRow> rows(derive::kPhaseNames.size());
     PhaseRow& load = rows.front();
     for (const Row& row : rows_) {
-      if (row.index == 0 && !row.process->imported && context_.window.from == 0) {
+      if (row.index == 0 && !row.process->imported && !row.process->stretch.is_late() && context_.window.from == 0) {
         load.name = "load";
         load.total = std::max(load.total, row.start - row.process->start);
       }

@@ -7,11 +7,13 @@
 
 namespace layertrace::capture {
 
-ActivityPlayer::ActivityPlayer(ActivitySorter& sorter, const Definitions& ids, Catalog& catalog, Process& process)
+ActivityPlayer::ActivityPlayer(ActivitySorter& sorter, const Definitions& ids, Catalog& catalog, Process& process,
+                               Nanos next_stretch)
     : sorter_(sorter),
       ids_(ids),
       catalog_(catalog),
       process_(process),
+      next_stretch_(next_stretch),
       stop_time_(process.gpu.stopped.value_or(ActivitySorter::kNever)) {
   for (const auto& [id, thread] : process.threads) {
     if (thread.tid) threads_[{*thread.tid, thread.first_event}] = id;
@@ -28,13 +30,31 @@ void ActivityPlayer::play(Nanos time, const EventBus& bus) {
       returning_.pop();
     } else if (next_time_ == stop_time_) {
       bus.publish(GpuTracingStopped{std::exchange(stop_time_, ActivitySorter::kNever)});
-    } else {
-      publish(sorter_.take(), bus);
+    } else if (const ActivitySorter::Item item = sorter_.take(); admit(item)) {
+      publish(item, bus);
     }
   }
 }
 
 void ActivityPlayer::finish() { play(ActivitySorter::kNever, EventBus()); }
+
+bool ActivityPlayer::admit(const ActivitySorter::Item& item) {
+  const Stretch& stretch = process_.stretch;
+  if (!stretch.is_late() && !stretch.is_cut()) return true;
+  const schema::Row row = item.row();
+  if (stretch.is_late() && item.span.start < process_.start) return false;
+  if (stretch.is_cut() && item.span.start > process_.end) {
+    // A step that was launched whole keeps all of its work. The ids count up, and wrap.
+    const bool is_work = row.kind() >= schema::Kind::kGpuKernel && row.kind() <= schema::Kind::kGpuSet;
+    if (!is_work || !last_call_ || item.span.start >= next_stretch_) return false;
+    if (static_cast<std::int32_t>(row.as<schema::GpuSet>().place.correlation - *last_call_) > 0) return false;
+  } else if (row.kind() == schema::Kind::kActivityCall) {
+    const auto id = static_cast<std::uint32_t>(row.as<schema::ActivityCall>().correlation);
+    if (!last_call_ || static_cast<std::int32_t>(id - *last_call_) > 0) last_call_ = id;
+  }
+  process_.events += schema::is_call(row.kind()) ? 1 : 0;
+  return true;
+}
 
 void ActivityPlayer::publish(const ActivitySorter::Item& item, const EventBus& bus) {
   const schema::Row row = item.row();

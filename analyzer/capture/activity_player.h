@@ -15,7 +15,9 @@ namespace layertrace::capture {
 class ActivityPlayer {
  public:
   /// It credits each CUDA call to its thread in `process`, and takes off the count those that lie inside another.
-  ActivityPlayer(ActivitySorter& sorter, const Definitions& ids, Catalog& catalog, Process& process);
+  /// For a stretch it plays and counts only that stretch's records, of which none is as late as `next_stretch`.
+  ActivityPlayer(ActivitySorter& sorter, const Definitions& ids, Catalog& catalog, Process& process,
+                 Nanos next_stretch);
 
   /// Publishes all that happened up to `time`.
   void play_until(Nanos time, const EventBus& bus) {
@@ -39,6 +41,7 @@ class ActivityPlayer {
   };
 
   void play(Nanos time, const EventBus& bus);
+  bool admit(const ActivitySorter::Item& item);
   void publish(const ActivitySorter::Item& item, const EventBus& bus);
   void begin_call(const schema::ActivityCall& record, CuptiClock::Span span, const EventBus& bus);
   bool is_nested(const schema::ActivityCall& record, CuptiClock::Span span);
@@ -51,6 +54,8 @@ class ActivityPlayer {
   Catalog& catalog_;
   Process& process_;
   Nanos next_time_ = 0;
+  Nanos next_stretch_;
+  std::optional<std::uint32_t> last_call_;  // the highest correlation of the stretch
   Nanos stop_time_;
   std::priority_queue<ApiCall, std::vector<ApiCall>, EndsLater> returning_;
   HashMap<std::uint64_t, OpenCall> last_calls_;                  // by tid

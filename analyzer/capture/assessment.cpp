@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "analyzer/capture/stretches.h"
+#include "analyzer/model/error.h"
 #include "schema/losses.h"
 
 namespace layertrace::capture {
@@ -11,27 +13,63 @@ namespace {
 
 using schema::NoticeCode;
 
-void assess_losses(const Stream& stream, const Definitions& definitions, Process& process, Diagnostics& diagnostics) {
-  process.lost_events = stream.calls_written() - stream.calls_present();
-  if (process.lost_events != 0 || stream.has_gaps()) {
+/// By Linux's numbers, which need not be this machine's.
+std::pair<std::string, std::string_view> explain_error(schema::Word error) {
+  constexpr std::string_view kElsewhere = "Point LAYERTRACE_OUTPUT at another file system.";
+  switch (error) {
+    case 2:
+      return {"its file was deleted", "Leave a capture in place while its program runs, or `layertrace stop` it."};
+    case 27: return {"it reached the limit on a file's size", "Raise `ulimit -f`, or stay under it with --keep-last."};
+    case 28: return {"its disk was full", "Free some space, record elsewhere, or set --max-size or --keep-last."};
+    case 122: return {"its quota was used up", "Record elsewhere, or set --max-size or --keep-last."};
+    default: return {describe_errno(static_cast<int>(error)), kElsewhere};
+  }
+}
+
+void assess_failure(const schema::OutputFailure& failure, std::uint64_t lost, Process& process,
+                    Diagnostics& diagnostics) {
+  const auto [cause, remedy] = explain_error(failure.error);
+  process.more_may_be_lost = failure.is_counted == 0;
+  diagnostics.add(Severity::kError, "output_failed",
+                  fmt::format("{}{} calls of {} were not recorded, because the capture could not be written after "
+                              "{:.3f} s: {}. {}",
+                              process.more_may_be_lost ? "At least " : "", lost, process.label(),
+                              static_cast<double>(process.end) / 1e9, cause, remedy));
+}
+
+void assess_losses(const Stream& stream, const Definitions& definitions, const Circumstances& circumstances,
+                   Process& process, Diagnostics& diagnostics) {
+  const Horizon horizon = horizon_of(stream, circumstances);
+  const std::uint64_t absent = stream.calls_written() - stream.calls_present();
+  process.stretch.overwritten_events = std::min(horizon.calls, absent);
+  process.lost_events = absent - process.stretch.overwritten_events;
+  if (process.lost_events != 0 || stream.has_gaps(horizon.time != 0)) {
     diagnostics.add(Severity::kError, "missing_chunks",
                     fmt::format("{}: chunks that held {} events of {} are missing.", stream.file_name,
                                 process.lost_events, process.label()));
   }
+  std::uint64_t unwritten = 0;
   for (const auto& [counter, total] : definitions.losses) {
     constexpr schema::LossDescription kUnknown{"lost_events", "of a cause that this version does not know",
                                                "Use a newer layertrace."};
     const schema::LossDescription& loss = counter < schema::kLosses.size() ? schema::kLosses[counter] : kUnknown;
     process.lost_events += total;
+    if (circumstances.failure && schema::LossCounter{counter} == schema::LossCounter::kOutputFailed) {
+      unwritten = total;
+      continue;
+    }
     diagnostics.add(Severity::kError, std::string(loss.code),
                     fmt::format("{} calls of {} were not recorded, because {}. {}", total, process.label(), loss.cause,
                                 loss.remedy));
   }
+  if (circumstances.failure) assess_failure(*circumstances.failure, unwritten, process, diagnostics);
 }
 
 void assess_ending(const Definitions& definitions, Process& process, Diagnostics& diagnostics) {
   if (process.ending != Process::Ending::kUnknown) return;
   const bool spool_in_memory = definitions.notices.contains(NoticeCode::kSpoolInMemory);
+  // All that came before a pause is here, whatever became of the process.
+  if (process.stretch.is_cut() && definitions.notices.contains(NoticeCode::kTailFromSpool)) return;
   process.more_may_be_lost = spool_in_memory || !definitions.notices.contains(NoticeCode::kTailFromSpool);
   std::string_view rest = "Its calls up to that moment are all here.";
   if (!definitions.losses.empty() || !definitions.gpu_notes.empty())
@@ -89,9 +127,10 @@ void report_untraced(const Process& parent, std::string_view path, Diagnostics& 
 
 }  // namespace
 
-void assess_stream(const Stream& stream, const Definitions& definitions, Process& process, Diagnostics& diagnostics) {
-  assess_losses(stream, definitions, process, diagnostics);
-  assess_ending(definitions, process, diagnostics);
+void assess_stream(const Stream& stream, const Definitions& definitions, const Circumstances& circumstances,
+                   Process& process, Diagnostics& diagnostics) {
+  assess_losses(stream, definitions, circumstances, process, diagnostics);
+  if (!circumstances.failure) assess_ending(definitions, process, diagnostics);
   assess_notices(stream, definitions, process, diagnostics);
   for (const Diagnostic& note : definitions.engine_notes) diagnostics.add(note.severity, note.code, note.message);
   for (const schema::Kind kind : definitions.unknown_kinds) report_unknown_kind(kind, diagnostics);
@@ -109,6 +148,8 @@ void assess_process_tree(std::span<Process> processes, std::span<const Definitio
     if (process.follows_exec) continued[entry->second] = true;
     entry->second = index;
   }
+  // Then no new process gets a stream.
+  if (diagnostics.has("size_cap")) return;
   for (std::size_t index = 0; index < processes.size(); ++index) {
     const Process& process = processes[index];
     if (process.ending == Process::Ending::kExec && !continued[index])

@@ -4,14 +4,15 @@
 
 #include <span>
 
-#include "analyzer/capture/definitions.h"
+#include "analyzer/capture/circumstances.h"
 #include "analyzer/capture/stream.h"
 #include "analyzer/model/diagnostics.h"
 
 namespace layertrace::capture {
 
 /// Counts a process's lost events, and says why they were lost and how it ended.
-void assess_stream(const Stream& stream, const Definitions& definitions, Process& process, Diagnostics& diagnostics);
+void assess_stream(const Stream& stream, const Definitions& definitions, const Circumstances& circumstances,
+                   Process& process, Diagnostics& diagnostics);
 
 /// Joins each exec to the program that followed it, and names the programs that ran without the shim.
 /// Both spans are in order of starting.

@@ -73,7 +73,8 @@ void assess_gpu_tracing(const Stream& stream, const Definitions& definitions, St
                          (definitions.gpu_notes.empty() && stream.lanes.contains(schema::kActivityLane));
   process.gpu.initialized = !definitions.gpu_notes.empty();
   if (!process.recorded.gpu) {
-    process.gpu.obstacle = obstacle_to(definitions);
+    const bool is_left_out = std::ranges::count(process.stretch.left_out, "cuda") != 0;
+    process.gpu.obstacle = is_left_out ? "cuda was left out by --only or --skip." : obstacle_to(definitions);
     return;
   }
   assess_stop(definitions, clock, process, diagnostics);
@@ -84,7 +85,8 @@ void assess_gpu_tracing(const Stream& stream, const Definitions& definitions, St
                     fmt::format("Some CUDA calls and GPU work of {} are missing: {}.", process.label(), cause));
   };
   const bool ran_on = process.ending == Process::Ending::kUnknown && !process.gpu.stopped;
-  if (find(definitions, Event::kFlushed) == nullptr || ran_on)
+  // What was launched before a pause has long been delivered, or else its launches are found to lack their work.
+  if ((find(definitions, Event::kFlushed) == nullptr || ran_on) && !process.stretch.is_cut())
     report_loss("CUPTI still held the last of them, a second's worth, or more if the GPU never paused");
   for (const Note& note : definitions.gpu_notes) {
     if (note.event == Event::kUncountedLoss) report_loss(note.text);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analyzer/capture/chunk_scan.h"
+#include "analyzer/capture/ring_file.h"
 #include "analyzer/capture/spool_tail.h"
 #include "analyzer/model/error.h"
 
@@ -13,6 +14,11 @@ namespace {
 namespace fs = std::filesystem;
 
 bool has_suffix(const fs::path& path, std::string_view suffix) { return path.native().ends_with(suffix); }
+
+bool is_part_of_stream(const fs::path& path) {
+  return has_suffix(path, schema::kStreamSuffix) || has_suffix(path, schema::kSpoolSuffix) ||
+         has_suffix(path, schema::kRingSuffix);
+}
 
 std::vector<fs::path> list_directory(const fs::path& directory, std::error_code& error) {
   std::vector<fs::path> files;
@@ -37,12 +43,13 @@ std::string explain_missing_streams(const std::vector<fs::path>& entries) {
 class Collector {
  public:
   void add_path(const fs::path& path, bool among_others) {
+    if (among_others && has_suffix(path, schema::kSizeCountName)) return;
     const std::size_t found_before = event_sources_;
     first_problem_.clear();
     std::error_code error;
     if (fs::is_directory(path, error)) {
       add_directory(path);
-    } else if (has_suffix(path, schema::kStreamSuffix) || has_suffix(path, schema::kSpoolSuffix)) {
+    } else if (is_part_of_stream(path)) {
       const InputFile must_exist(path);
       add_stream(path);
     } else {
@@ -78,17 +85,20 @@ class Collector {
       if (entry.filename().native().starts_with("._")) continue;  // what macOS adds to a copy
       if (has_suffix(entry, schema::kSymbolsSuffix)) {
         if (const auto file = open_if_present(entry)) add_file(*file, false);
-      } else if (has_suffix(entry, schema::kStreamSuffix) || has_suffix(entry, schema::kSpoolSuffix)) {
+      } else if (is_part_of_stream(entry)) {
         if (stems.insert(entry.stem()).second) add_stream(entry);
       }
     }
     if (stems.empty()) first_problem_ = explain_missing_streams(entries);
   }
 
-  /// A stream's file and its spool, given either.
+  /// A stream's spool, ring and file, given any. In that order, each has the definitions that the one before it uses.
   void add_stream(fs::path path) {
     bool has_tail = false;
     if (const auto spool = open_if_present(path.replace_extension(schema::kSpoolSuffix))) has_tail = add_spool(*spool);
+    if (const auto ring = open_if_present(path.replace_extension(schema::kRingSuffix))) {
+      for (Chunk& chunk : read_ring(*ring, has_tail)) add_chunk(*ring, std::move(chunk));
+    }
     if (const auto file = open_if_present(path.replace_extension(schema::kStreamSuffix))) add_file(*file, has_tail);
   }
 
@@ -107,7 +117,10 @@ class Collector {
   void add_file(const InputFile& file, bool has_tail) {
     ChunkScan scan = scan_chunks(file);
     if (scan.chunks.empty()) {
-      if (!has_tail || scan.damaged_bytes != 0) report("unreadable", file, explain_foreign(file));
+      if (!has_tail || scan.damaged_bytes != 0) {
+        const bool was_starved = file.size() == 0 && is_part_of_stream(file.path());
+        report("unreadable", file, explain_foreign(file) + (was_starved ? ", as when its disk or quota was full" : ""));
+      }
       return;
     }
     const schema::ChunkHeader first = scan.chunks.front().header;
@@ -148,8 +161,7 @@ class Collector {
   }
 
   void report(const std::string& code, const InputFile& file, const std::string& problem) {
-    const bool is_part =
-        has_suffix(file.path(), schema::kStreamSuffix) || has_suffix(file.path(), schema::kSpoolSuffix);
+    const bool is_part = is_part_of_stream(file.path());
     if (first_problem_.empty())
       first_problem_ = is_part ? fmt::format("{}: {}", file.path().filename().string(), problem) : problem;
     problems_.push_back({Severity::kError, code, fmt::format("{}: {}.", file.path().string(), problem)});

@@ -6,6 +6,7 @@
 #include "analyzer/capture/chunk_scan.h"
 #include "schema/encoder.h"
 #include "schema/row.h"
+#include "schema/switch_records.h"
 
 namespace layertrace::capture {
 namespace {
@@ -27,6 +28,7 @@ std::optional<SpoolTail> SpoolTail::read(const InputFile& file) {
   if (!file.read_object(0, header) || header.signature != schema::kSpoolSignature) return {};
   if (header.version > schema::kFormatVersion) refuse_version(file, header.version);
   if (header.header_bytes < sizeof header || header.block_bytes <= sizeof(schema::BlockHeader)) return {};
+  if (header.blocks_in_memory != 0 && file.size() <= header.header_bytes) return tail;
   for (std::uint64_t at = header.header_bytes; at < file.size(); at += header.block_bytes) tail.read_block(file, at);
   // A live process may have defined more while its threads' blocks were read, and their rows use those definitions.
   tail.read_block(file, header.header_bytes);
@@ -73,6 +75,13 @@ SpoolTail::Block SpoolTail::closing_records(const Stream& stream) const {
     if (header_.losses[counter] != 0) add(schema::Loss{counter, header_.losses[counter]});
   }
   for (const schema::UnfinishedCall& call : unfinished_calls_) add(call);
+  if (header_.blocks_in_memory != 0) add(schema::Notice{schema::NoticeCode::kSpoolInMemory});
+  if (header_.output_error != 0)
+    add(schema::OutputFailure{header_.output_error,
+                              header_.blocks_in_memory == 0 || header_.losses_are_final != 0 ? 1U : 0U});
+  // A process that was told to stop and has made no call since has not recorded that yet.
+  if ((header_.gate & schema::SpoolHeader::kBell) != 0 && header_.request.from_ns == 0 && header_.blocks_in_memory == 0)
+    add(schema::Switch{0, schema::SwitchCause::kRequest, ~schema::Ticks{0} >> 8U});
   if (!damaged_) add(schema::Notice{schema::NoticeCode::kTailFromSpool});
   return block;
 }

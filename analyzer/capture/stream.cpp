@@ -39,9 +39,10 @@ bool Stream::may_have(schema::Kind kind) const {
   });
 }
 
-bool Stream::has_gaps() const {
+bool Stream::has_gaps(bool may_lack_starts) const {
   for (const auto& [lane, chunks] : lanes) {
-    std::uint64_t expected = 0;
+    std::uint64_t expected =
+        may_lack_starts && lane != schema::kDefinitionLane ? chunks.front().header.records_before : 0;
     for (const Chunk& chunk : chunks) {
       if (chunk.header.records_before != expected) return true;
       expected += chunk.header.records;

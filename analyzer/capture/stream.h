@@ -17,7 +17,7 @@ struct Stream {
   /// The calls that the writer had written, whether or not their chunks are here.
   std::uint64_t calls_written() const;
   std::uint64_t calls_present() const;
-  bool has_gaps() const;
+  bool has_gaps(bool may_lack_starts) const;
 
   /// By the chunks' headers, where several kinds share a bit.
   bool may_have(schema::Kind kind) const;

@@ -9,7 +9,13 @@ namespace layertrace::capture {
 /// Tells the calls that were made for the recorder, in starting CUPTI or sampling NVML, from the program's.
 class ToolFilter {
  public:
-  explicit ToolFilter(Process& process) : process_(process) {}
+  explicit ToolFilter(Process& process) : process_(process) {
+    // The shim's own threads say so only once, as they start.
+    for (const auto& [id, thread] : process.threads) {
+      if (process.stretch.is_late() && thread.name.starts_with("layertrace") && thread.tid != process.pid)
+        threads_.insert(id);
+    }
+  }
 
   /// Call when the thread changes.
   void enter(Translation& translation) const { translation.for_tool = threads_.contains(translation.moment.thread); }

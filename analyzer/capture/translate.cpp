@@ -50,11 +50,12 @@ MappingBacked::Backing backing_of(const schema::Map& record) {
 
 void publish(const schema::Map& record, const Translation& to) {
   const bool failed = record.error != 0;
-  if (record.file != schema::FileId{} && !is_for_tool(record.stack, to)) {
+  if (record.file != schema::FileId{} && to.shows_files && !is_for_tool(record.stack, to)) {
     const std::uint64_t length = record.remap != 0 ? record.growth : record.length;
     to.bus.publish(FileAccess{to.moment, FileAction::kMap, to.ids.files[record.file], failed ? 0 : length,
                               static_cast<std::int64_t>(record.offset), to.clock.duration(record.duration), failed});
   }
+  if (!to.shows_mappings) return;
   if (failed) return to.bus.publish(FailedAllocation{to.moment, Space::kMapped});
   to.bus.publish(Allocation{to.moment, Space::kMapped, record.address, record.length, to.ids.stacks[record.stack],
                             is_for_tool(record.stack, to)});
@@ -63,11 +64,11 @@ void publish(const schema::Map& record, const Translation& to) {
 }
 
 void publish(const schema::Unmap& record, const Translation& to) {
-  if (record.error == 0) to.bus.publish(Unmapping{to.moment, record.address, record.length});
+  if (record.error == 0 && to.shows_mappings) to.bus.publish(Unmapping{to.moment, record.address, record.length});
 }
 
 void publish(const schema::MapMove& record, const Translation& to) {
-  to.bus.publish(Unmapping{to.moment, record.address, record.length});
+  if (to.shows_mappings) to.bus.publish(Unmapping{to.moment, record.address, record.length});
 }
 
 // ---- Files

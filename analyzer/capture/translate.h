@@ -27,6 +27,10 @@ struct Translation {
   onnx::Player* onnx = nullptr;
   ToolCalls tool_reads{};  // so far
   ToolCalls tool_writes{};
+
+  // A mapping is recorded if either subject is.
+  bool shows_mappings = true;
+  bool shows_files = true;
 };
 
 /// Publishes a row's events. False for a kind that this build does not know.

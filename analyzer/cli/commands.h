@@ -57,6 +57,14 @@ struct RecordOptions {
   std::filesystem::path cupti;
   std::string engines;
   std::string system_interval;
+  std::string delay;
+  std::string duration;
+  std::string only;
+  std::string skip;
+  std::string max_size;
+  std::string keep_last;
+  std::string slow_output;
+  bool paused = false;
   std::optional<unsigned> cpu_rate;
   bool cpu = false;
   bool leak_check = false;
@@ -64,6 +72,12 @@ struct RecordOptions {
   bool cupti_dump = false;
   bool append = false;
   bool quiet = false;
+};
+
+struct SwitchOptions {
+  std::filesystem::path capture;
+  std::optional<std::int64_t> pid;
+  std::string duration;
 };
 
 struct PackOptions {
@@ -80,6 +94,9 @@ int run_diff(const ReportOptions& options);
 void run_query(const ReportOptions& options);
 void run_tables(const std::vector<std::string>& names);
 [[noreturn]] void run_record(const RecordOptions& options);
+
+/// Starts or stops the recording of running processes, or with none only says how they stand.
+void run_switch(const SwitchOptions& options, std::optional<bool> on);
 void run_pack(const PackOptions& options);
 
 }  // namespace layertrace::cli

@@ -31,6 +31,16 @@ void pass_on_to_shim(const RecordOptions& options) {
     setenv("LAYERTRACE_CUPTI", options.cupti == "off" ? "off" : fs::absolute(options.cupti).c_str(), 1);
   if (!options.engines.empty()) setenv("LAYERTRACE_ENGINES", options.engines.c_str(), 1);
   if (!options.system_interval.empty()) setenv("LAYERTRACE_SYSTEM_INTERVAL", options.system_interval.c_str(), 1);
+  for (const auto& [name, value] : {std::pair{"LAYERTRACE_DELAY", &options.delay},
+                                    {"LAYERTRACE_DURATION", &options.duration},
+                                    {"LAYERTRACE_ONLY", &options.only},
+                                    {"LAYERTRACE_SKIP", &options.skip},
+                                    {"LAYERTRACE_MAX_SIZE", &options.max_size},
+                                    {"LAYERTRACE_KEEP_LAST", &options.keep_last},
+                                    {"LAYERTRACE_SLOW_OUTPUT", &options.slow_output}}) {
+    if (!value->empty()) setenv(name, value->c_str(), 1);
+  }
+  if (options.paused) setenv("LAYERTRACE_PAUSED", "1", 1);
   if (options.leak_check) setenv("LAYERTRACE_LEAK_CHECK", "1", 1);
   if (options.cpu) setenv("LAYERTRACE_CPU", "1", 1);
   if (options.cpu_rate) setenv("LAYERTRACE_CPU_RATE", std::to_string(*options.cpu_rate).c_str(), 1);

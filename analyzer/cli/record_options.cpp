@@ -1,7 +1,65 @@
+#include <fmt/format.h>
+
 #include "analyzer/cli/options.h"
 #include "schema/interval.h"
+#include "schema/settings.h"
 
 namespace layertrace::cli {
+namespace {
+
+CLI::Validator must_be(std::optional<std::uint64_t> (*parse)(std::string_view), std::string_view advice) {
+  return {
+      [=](const std::string& text) { return parse(text) ? "" : fmt::format("it needs {}, not '{}'", advice, text); },
+      ""};
+}
+
+void add_limits(CLI::App& command, RecordOptions& options) {
+  constexpr const char* kGroup = "For programs that run long";
+  const auto add = [&](const char* name, std::string& value, const char* type, const char* variable, const char* help) {
+    return command.add_option(name, value, help)->type_name(type)->envname(variable)->group(kGroup);
+  };
+  const CLI::Validator is_time = must_be(schema::parse_time_ns, schema::kTimeAdvice);
+  const CLI::Validator is_size = must_be(schema::parse_size, schema::kSizeAdvice);
+  const CLI::Validator is_list = must_be(schema::parse_subjects, schema::kSubjectAdvice);
+  add("--delay", options.delay, "TIME", "LAYERTRACE_DELAY", "Begin to record this long after the start")
+      ->check(is_time);
+  add("--duration", options.duration, "TIME", "LAYERTRACE_DURATION",
+      "Pause after recording for this long; the program runs on")
+      ->check(is_time);
+  command.add_flag("--paused", options.paused, "Record nothing until `layertrace start`")->group(kGroup);
+  add("--only", options.only, "LIST", "LAYERTRACE_ONLY", "Record just these of heap,mappings,files,layers,cuda")
+      ->check(is_list);
+  add("--skip", options.skip, "LIST", "LAYERTRACE_SKIP", "Record all but these")->check(is_list);
+  add("--max-size", options.max_size, "SIZE", "LAYERTRACE_MAX_SIZE",
+      "Stop when the capture reaches this size, such as 2GB")
+      ->check(is_size);
+  add("--keep-last", options.keep_last, "SIZE", "LAYERTRACE_KEEP_LAST",
+      "Keep only so much of each process's latest events")
+      ->check(is_size);
+  add("--slow-output", options.slow_output, "", "LAYERTRACE_SLOW_OUTPUT",
+      "If writing holds the program up (default: pause)")
+      ->check(CLI::IsMember({"pause", "wait"}));
+}
+
+void add_switch(CLI::App& app, const char* name, const char* description, std::optional<bool> on) {
+  const auto options = std::make_shared<SwitchOptions>();
+  CLI::App& command = *app.add_subcommand(name, description);
+  command.add_option("capture", options->capture, "The directory that it records to")->required()->type_name("DIR");
+  command.add_option("--process", options->pid, "Only the process with this pid")->type_name("PID");
+  if (on == true) {
+    command
+        .add_option("--duration", options->duration,
+                    "Pause again after this long (default: LAYERTRACE_DURATION of the program)")
+        ->type_name("TIME")
+        ->check(must_be(schema::parse_time_ns, schema::kTimeAdvice));
+  }
+  command.footer(
+      "The program gets no signal.\n\nExample:\n  layertrace record --paused -o run1 -- ./server &\n"
+      "  layertrace start run1 --duration 30s");
+  command.callback([options, on] { run_switch(*options, on); });
+}
+
+}  // namespace
 
 void add_record(CLI::App& app, RecordOptions& options) {
   CLI::App& command =
@@ -35,6 +93,7 @@ void add_record(CLI::App& app, RecordOptions& options) {
       ->check((CLI::ExistingPath | CLI::IsMember({"off"})).description(""));
   command.add_flag("--no-nvml", options.no_nvml, "Do not sample the GPU's utilisation, memory and power");
   command.add_flag("--cupti-dump", options.cupti_dump, "Also write all that CUPTI says to a text file (slow)");
+  add_limits(command, options);
   add_symbols(command, options.symbols)->check(CLI::ExistingPath.description(""));
   command.add_option("program", options.command, "The program and its arguments")->required()->type_name("");
   command.positionals_at_end();
@@ -42,6 +101,10 @@ void add_record(CLI::App& app, RecordOptions& options) {
       "The report goes to standard error, and the exit status is the program's.\n\n"
       "Example:\n  layertrace record -o run1 -- python3 serve.py --port 8000");
   command.callback([&options] { run_record(options); });
+
+  add_switch(app, "start", "Start or resume the recording of a running program", true);
+  add_switch(app, "stop", "Pause the recording of a running program", false);
+  add_switch(app, "status", "Say which running processes are being recorded", std::nullopt);
 }
 
 }  // namespace layertrace::cli

@@ -12,7 +12,7 @@ ScanReader::ScanReader(EventBus& bus, const HeapLedger& heap, const DeviceLedger
 }
 
 void ScanReader::end_process(const Process& process, bool was_cut) {
-  if (wanted_ || ended_) {
+  if ((wanted_ && process.stretch.is_last) || ended_) {
     const std::string obstacle = find_obstacle(process, was_cut);
     if (obstacle.empty() && ended_) {
       publish_blocks(*ended_);
@@ -27,6 +27,8 @@ void ScanReader::end_process(const Process& process, bool was_cut) {
 
 std::string ScanReader::find_obstacle(const Process& process, bool was_cut) const {
   if (wanted_ && !wanted_->refusal.empty()) return wanted_->refusal;
+  if (!process.recorded.heap && !process.stretch.left_out.empty()) return "the heap was left out";
+  if (!ended_ && process.stretch.is_cut()) return "recording had paused before its exit";
   if (!ended_ && was_cut) return "--to ends before its exit";
   // With a release missing, a lost address could be taken for an older block's.
   if (process.lost_events != 0 || process.more_may_be_lost || (ended_ && ended_->addresses_lost != lost_.size()))

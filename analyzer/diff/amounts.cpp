@@ -94,7 +94,7 @@ std::vector<FileChange> compare_files(const Run& base, const Run& now) {
                                                 {"read_calls", Unit::kCount, 100},
                                                 {"storage_bytes", Unit::kBytes},
                                                 {"read_bytes_per_s", Unit::kBytesPerSecond}}};
-  if (is_imported(base) || is_imported(now)) return {};
+  if (!has_files(base) || !has_files(now)) return {};
   std::map<std::string_view, std::pair<std::optional<Row>, std::optional<Row>>> matched;
   for (const Run* run : {&base, &now}) {
     for (const Row& file : run->rows("files")) {

@@ -45,7 +45,7 @@ Number unreachable_bytes(const Run& run) {
 /// Not pipes, sockets or /proc.
 Number of_files(const Run& run, std::string_view column) {
   std::vector<Row> files = run.rows("files");
-  if (is_imported(run) || run.summary()["processes"].number() == 0) return {};
+  if (!has_files(run) || run.summary()["processes"].number() == 0) return {};
   std::erase_if(files, [](const Row& file) {
     return file["type"].text() != "regular" || file["device_class"].text() == "pseudo";
   });
@@ -183,6 +183,10 @@ class FigureList {
 };
 
 }  // namespace
+
+bool has_files(const Run& run) {
+  return !is_imported(run) && run.summary()["left_out"].text().find("files") == std::string_view::npos;
+}
 
 bool is_imported(const Run& run) {
   return std::ranges::any_of(run.rows("processes"), [](const Row& process) { return process["imported"].flag(); });

@@ -17,6 +17,9 @@ std::vector<Figure> compare_figures(const Run& base, const Run& now, const std::
 
 bool is_imported(const Run& run);
 
+/// Whether its file calls were recorded.
+bool has_files(const Run& run);
+
 /// Whether they have about as many steps. If not, their totals differ for that alone.
 bool are_as_long(const Run& base, const Run& now);
 

@@ -96,7 +96,7 @@ derive::InferredLayers Discovery::run(const Process& process, const Play& play, 
     if (outline.sections.empty() || is_minor || !threads_with_steps.insert(lane.thread).second) continue;
     std::vector<derive::Step> own =
         steps_of(log, lane, chosen.empty() ? outline : outline_of_steps(lane.tokens.size(), chosen));
-    if (window_.to < process.end) doubt_lone_step(own);
+    if (window_.to < process.end || process.stretch.is_cut()) doubt_lone_step(own);
     std::ranges::copy(own, std::back_inserter(found.list));
     found.confidence = std::min(found.confidence.value_or(1), outline.step_confidence);
   }

@@ -2,6 +2,10 @@
 
 #include <link.h>
 
+#include <utility>
+
+#include "preload/runtime/settings.h"
+
 namespace layertrace::cpu {
 namespace {
 
@@ -51,6 +55,10 @@ void SampleWriter::drain(int own_tid) {
   const double ticks_per_ns = static_cast<double>(now.ticks - stream.origin_ticks()) /
                               static_cast<double>(now.monotonic_ns - stream.origin_monotonic_ns());
   std::uint64_t lost = 0;
+  record::Gate& gate = session_->recorder.gate();
+  const bool is_wanted = gate.wants(schema::kSamples, lane_) && !gate.is_losing();
+  // After a pause, or in a ring, a reader may not have the first.
+  bool repeats_state = gate.paused_at() != 0 || runtime::settings().choices.kept_bytes != 0;
   // libc unloads some modules by itself, and their unwind tables go with them.
   while (__atomic_load_n(&_r_debug.r_state, __ATOMIC_RELAXED) != r_debug::RT_DELETE) {
     Ring* first = nullptr;
@@ -62,9 +70,10 @@ void SampleWriter::drain(int own_tid) {
       }
     }
     if (first == nullptr) break;
-    if (sample.pid == session_->pid && sample.tid != own_tid) {
+    if (is_wanted && sample.pid == session_->pid && sample.tid != own_tid) {
       const auto age =
           static_cast<schema::Ticks>(static_cast<double>(now.monotonic_ns - sample.monotonic_ns) * ticks_per_ns);
+      if (std::exchange(repeats_state, false)) write_state(now.ticks - age, 0, 0);
       session_->recorder.append(lane_, now.ticks - age, unwind(*first, sample));
     }
     first->pop();

@@ -10,6 +10,7 @@
 #include "preload/runtime/environment.h"
 #include "preload/runtime/hook.h"
 #include "preload/runtime/recording.h"
+#include "preload/runtime/settings.h"
 
 namespace layertrace::cuda {
 namespace {
@@ -30,7 +31,10 @@ void offer(std::string_view variable, schema::NoticeCode if_taken) {
   }
 }
 
-bool cupti_is_wanted() { return runtime::variable(runtime::kCuptiVariable) != "off"; }
+bool cupti_is_wanted() {
+  return runtime::variable(runtime::kCuptiVariable) != "off" && runtime::current_session() != nullptr &&
+         !runtime::is_left_out(schema::kCudaRuntime);
+}
 
 }  // namespace
 

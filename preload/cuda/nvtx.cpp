@@ -59,7 +59,7 @@ schema::StringId name_of(Recording& recording, nvtxDomainHandle_t domain) {
 
 template <class Record, class Message>
 void record_named(nvtxDomainHandle_t domain, Message message) {
-  if (Recording recording; recording) {
+  if (Recording recording(schema::kRanges); recording) {
     const Record record{name_of(recording, domain), name_of(recording, message)};
     recording.append(sys::Clock::now(), record);
   }
@@ -77,7 +77,7 @@ int push(nvtxDomainHandle_t domain, Message message) {
 }
 
 int pop(nvtxDomainHandle_t domain) {
-  if (Recording recording; recording) {
+  if (Recording recording(schema::kRanges); recording) {
     const schema::Ticks time = sys::Clock::now();
     recording.append(time, schema::RangePop{name_of(recording, domain)});
   }
@@ -88,7 +88,7 @@ template <class Message>
 nvtxRangeId_t start(nvtxDomainHandle_t domain, Message message) {
   // Not the session's: a forked child must not hand out an id that it has inherited.
   static constinit std::atomic<nvtxRangeId_t> last_range = 0;
-  Recording recording;
+  Recording recording(schema::kRanges);
   if (!recording) return 0;
   const schema::RangeStart record{++last_range, name_of(recording, domain), name_of(recording, message)};
   recording.append(sys::Clock::now(), record);
@@ -96,7 +96,7 @@ nvtxRangeId_t start(nvtxDomainHandle_t domain, Message message) {
 }
 
 void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) {
-  if (Recording recording; recording) recording.append(sys::Clock::now(), schema::RangeEnd{id});
+  if (Recording recording(schema::kRanges); recording) recording.append(sys::Clock::now(), schema::RangeEnd{id});
 }
 
 template <class Character>

@@ -5,6 +5,7 @@
 #include "preload/cupti/activity.h"
 #include "preload/cupti/library.h"
 #include "preload/cupti/output.h"
+#include "preload/cupti/pause_filter.h"
 #include "preload/cupti/raw_dump.h"
 
 namespace layertrace::cupti {
@@ -63,11 +64,12 @@ void note_loss_once(std::string_view cause) {
 
 void write_records(abi::U8* buffer, std::size_t valid_size) {
   const sys::SignalsBlocked blocked;
+  const PauseFilter filter;
   abi::Record* record = nullptr;
   abi::Result result = library.next_record(buffer, valid_size, &record);
   while (result == abi::Result::kSuccess) {
     const abi::Record& current = *record;
-    write_activity(blocked, current);
+    if (filter.keeps(current)) write_activity(blocked, current);
     result = library.next_record(buffer, valid_size, &record);
     const void* end = result == abi::Result::kSuccess ? static_cast<void*>(record) : buffer + valid_size;
     dump_record(current, end);

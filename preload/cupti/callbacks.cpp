@@ -3,6 +3,7 @@
 #include "preload/cupti/client.h"
 #include "preload/cupti/library.h"
 #include "preload/cupti/output.h"
+#include "preload/cupti/pause_filter.h"
 #include "preload/cupti/raw_dump.h"
 #include "preload/runtime/hook.h"
 
@@ -16,8 +17,10 @@ using schema::Submitted;
 
 void on_submission(Submitted what, const abi::CallbackData& call, const void* frame) {
   if (call.site != Site::kEnter) return;
+  if (!runtime::is_wanted(schema::kCudaRuntime)) return;
   if (has_ended()) return output.session().recorder.count_loss(schema::LossCounter::kAfterLastFlush);
   if (runtime::Recording recording; recording) {
+    note_submission(call.correlation);
     const schema::FrameId stack = recording.stack(frame);
     const schema::Word graph = what == Submitted::kGraph ? parameters_of<abi::GraphParameters>(call).graph : 0;
     recording.append(sys::Clock::now(), schema::Submit{what, call.correlation, stack, graph});

@@ -5,7 +5,7 @@ namespace layertrace::hooks {
 using runtime::Recording;
 
 Operand::Operand(int descriptor, IfUnknown if_unknown) : descriptor_(descriptor) {
-  if (Recording recording(Recording::IfRefused::kIgnore); recording) {
+  if (Recording recording(schema::kFiles, Recording::IfRefused::kIgnore); recording) {
     session_ = &recording.session();
     file_ = if_unknown == IfUnknown::kIdentify ? recording.file(descriptor) : session_->descriptors.peek(descriptor);
   }
@@ -19,7 +19,7 @@ std::int64_t Operand::offset_before(std::int64_t result) const {
 }
 
 void FileCall::record(schema::Ticks exit, std::int64_t result, std::uint64_t request, std::int64_t offset) const {
-  if (Recording recording; recording) {
+  if (Recording recording(schema::kFiles); recording) {
     const schema::FileId file = operand_.id(recording);
     recording.append(exit, schema::FileCall{operation_, file, operand_.descriptor(), offset, request, result,
                                             exit - meter_.entry(), route_});
@@ -30,8 +30,8 @@ void FileCall::record(schema::Ticks exit, std::int64_t result, std::uint64_t req
 void OpenCall::finish(int flags, int descriptor) const {
   const schema::Ticks exit = sys::Clock::now();
   const std::int64_t result = outcome(descriptor);
-  Recording recording;
-  if (!recording) return;
+  Recording recording(schema::kFiles);
+  if (!recording) return forget_descriptor(descriptor);
   runtime::DescriptorTable& table = recording.session().descriptors;
   sys::Text& scratch = recording.thread().scratch;
 

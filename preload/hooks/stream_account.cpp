@@ -48,6 +48,7 @@ void open_stream_account(FILE* stream) {
   if (session == nullptr || !session->descriptors.peek(descriptor).has_offsets) return;
   Account* account = session->descriptors.account(descriptor);
   account->explained = 0;
+  account->last_pause = session->recorder.gate().paused_at();
   account->stream = stream;
 }
 
@@ -63,10 +64,13 @@ void settle_stream_account(FILE* stream) {
   if (account == nullptr || __fbufsize(stream) == 0) return;
   const std::int64_t position = position_of(stream);
   const std::int64_t unexplained = position - account->explained.exchange(position);
-  if (position == schema::kUnknown || unexplained <= 0) return;
+  // What moved across a pause may have moved in it.
+  const schema::Ticks last_pause = runtime::thread_flags.session->recorder.gate().paused_at();
+  if (account->last_pause.exchange(last_pause) != last_pause || position == schema::kUnknown || unexplained <= 0)
+    return;
   const auto operation =
       __fwriting(stream) != 0 ? schema::FileOperation::kStreamWrite : schema::FileOperation::kStreamRead;
-  if (runtime::Recording recording; recording) {
+  if (runtime::Recording recording(schema::kFiles); recording) {
     recording.append(sys::Clock::now(), schema::StreamAdvance{operation, recording.file(descriptor_of(stream)).id,
                                                               static_cast<schema::Word>(unexplained)});
   }

@@ -20,7 +20,7 @@ bool LibraryCall::is_inside(std::uintptr_t call_at) const {
 }
 
 bool LibraryCall::begin() {
-  runtime::Recording recording;
+  runtime::Recording recording(schema::kLibraries);
   if (!recording || is_inside(recording.thread().library_call_at)) return false;
   recording.thread().library_call_at = reinterpret_cast<std::uintptr_t>(this);
   const std::string_view symbol = symbol_;

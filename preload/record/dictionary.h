@@ -13,11 +13,12 @@ class Dictionary {
   /// The right to define things, held by one thread at a time. It also guards every table of ids.
   class Writer {
    public:
-    explicit Writer(Dictionary& dictionary) : dictionary_(dictionary), lock_(dictionary.mutex_, blocked_) {}
+    explicit Writer(Dictionary& dictionary)
+        : dictionary_(dictionary), lock_(dictionary.recorder_.definitions_mutex(), blocked_) {}
 
     template <class Record>
     void define(const Record& record, std::string_view text = {}) {
-      dictionary_.recorder_.append(dictionary_.recorder_.definitions(), sys::Clock::now(), record, text);
+      dictionary_.recorder_.append(dictionary_.recorder_.definitions(), now_, record, text);
     }
 
     schema::StringId intern(std::string_view text);
@@ -28,6 +29,7 @@ class Dictionary {
     Dictionary& dictionary_;
     sys::SignalsBlocked blocked_;
     sys::Lock lock_;
+    schema::Ticks now_ = sys::Clock::now();  // once, since a new stack defines many frames
   };
 
   explicit Dictionary(Recorder& recorder) : recorder_(recorder) {}
@@ -37,7 +39,6 @@ class Dictionary {
 
  private:
   Recorder& recorder_;
-  sys::Mutex mutex_;
   sys::WordMap strings_{18};  // by hash
   schema::Word last_string_ = 0;
 };

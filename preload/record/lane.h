@@ -30,6 +30,9 @@ struct Lane {
   std::uint32_t used_words = 0;
   std::uint32_t capacity_words = words_in_block(kFirstBlockBytes);
   schema::Ticks last_time = 0;
+  int calls_until_look = 0;  // these three are the gate's
+  int stride = 1;
+  schema::Ticks last_look = 0;
   std::uint64_t times_full = 0;
   std::uint64_t spool_offset = 0;  // zero if the block is in plain memory
 

@@ -1,16 +1,40 @@
 #include "preload/record/recorder.h"
 
 #include <cerrno>
+#include <charconv>
+#include <utility>
 
 #include "preload/sys/memory.h"
 #include "preload/sys/warning.h"
 
 namespace layertrace::record {
 
-int Recorder::open(const sys::SignalsBlocked& blocked, std::string_view directory, std::string_view host, int pid) {
-  if (const int error = stream_.create(directory, host, pid); error != 0) return error;
+int Recorder::open(const sys::SignalsBlocked& blocked, const Origin& origin, const Settings& settings) {
+  if (const int error = stream_.create(origin.directory, origin.host, origin.pid); error != 0) return error;
+  const Recorder* parent = origin.forked_from;
+  // The parent's request is read last, so whoever asks all of a capture's processes finds this one or has set that.
   spool_.create(blocked, stream_);
-  return start_lane(blocked, definitions_) ? 0 : ENOMEM;
+  const schema::SwitchRequest inherited =
+      parent != nullptr ? parent->spool_.latest_request() : spool_.take_over_request(stream_);
+  int error = stream_.limit(settings.choices, spool_.is_shared(), parent != nullptr ? &parent->stream_ : nullptr);
+  if (error == 0 && !start_lane(blocked, definitions_)) error = ENOMEM;
+  if (error == 0) {
+    gate_.open(blocked, settings, inherited);
+    return 0;
+  }
+  spool_.remove();
+  stream_.file().remove();
+  for (sys::PrivateFile* file : {&spool_.file(), &stream_.file()}) file->abandon();
+  return error;
+}
+
+bool Recorder::admit(Lane& lane, schema::Word subject, bool is_call) {
+  // Asked first, since a call that began to be lost has no stack, and a time from before recording resumed.
+  const bool was_losing = gate_.is_losing();
+  if (!gate_.wants(subject, lane)) return false;
+  if (!was_losing && !gate_.is_losing()) return true;
+  if (is_call) count_loss(failed_ ? schema::LossCounter::kOutputFailed : schema::LossCounter::kSlowOutput);
+  return false;
 }
 
 bool Recorder::start_lane(const sys::SignalsBlocked& blocked, Lane& lane, std::optional<std::uint32_t> number) {
@@ -35,6 +59,7 @@ bool Recorder::recycle(Lane& lane, schema::Ticks time) {
   {
     const sys::SignalsBlocked blocked;
     if (!empty_block(blocked, lane)) return false;
+    if (lane.times_full == 0) stream_.add_busy_lane();
     spool_.widen_if_busy(blocked, lane);
   }
   if (&lane == &definitions_ || lane.block->lane == schema::kActivityLane) return true;
@@ -72,8 +97,29 @@ void Recorder::write_through(bool on) {
   flush();
 }
 
+void Recorder::account_for_failure() {
+  if (!failed_ || is_disowned_) return;
+  const sys::SignalsBlocked blocked;
+  for (Lane* lane = lanes_; lane != nullptr; lane = lane->next) {
+    if (lane->spool_offset != 0) continue;
+    const sys::Lock lock(lane->drain_mutex, blocked);
+    const std::uint32_t committed = lane->committed_words().load(std::memory_order_acquire);
+    const std::uint32_t first = std::exchange(lane->drained_words, committed);
+    schema::for_each_row({lane->rows() + first, committed - first}, [this](schema::Row row) {
+      if (schema::is_call(row.kind())) count_loss(schema::LossCounter::kOutputFailed);
+    });
+  }
+  // A search of PATH ends the stream once for each exec that it tries.
+  if (spool_.close_losses(blocked) || has_told_losses_.exchange(true)) return;
+  std::array<char, 64> text{};
+  const std::uint64_t lost = spool_.losses(schema::LossCounter::kOutputFailed);
+  const std::string_view words = " calls since then were not recorded.";
+  const char* end = std::ranges::copy(words, std::to_chars(text.begin(), text.end(), lost).ptr).out;
+  sys::warn(blocked, "could not finish", stream_.file().path().view(), spool_.output_error(), {text.data(), end});
+}
+
 void Recorder::disown() {
-  failed_ = true;
+  failed_ = is_disowned_ = true;
   spool_.disown();
   for (Lane* lane = lanes_; lane != nullptr; lane = lane->next)
     sys::replace_with_private_memory(lane->block, kBlockBytes);
@@ -132,11 +178,17 @@ void Recorder::drain_locked(const sys::SignalsBlocked& blocked, Lane& lane) {
   const int error = stream_.append(blocked, lane.block->lane, lane.drained_records, rows);
   if (error == 0) {
     lane.drained_words = committed;
+    if (stream_.wants_pause() && gate_.is_recording()) gate_.ask_for_look();
   } else if (!failed_.exchange(true)) {
-    spool_.set_redundant(false);
-    sys::warn(blocked, "cannot write", stream_.file().path().view(), error,
-              "Recording stops here, and the program runs on.");
+    fail(blocked, error);
   }
+}
+
+void Recorder::fail(const sys::SignalsBlocked& blocked, int error) {
+  spool_.note_failure(error);
+  gate_.ask_for_look();
+  sys::warn(blocked, "cannot write", stream_.file().path().view(), error,
+            "Recording stops here, and the program runs on.");
 }
 
 }  // namespace layertrace::record

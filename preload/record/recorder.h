@@ -4,22 +4,31 @@
 #include <optional>
 #include <string_view>
 
+#include "preload/record/gate.h"
 #include "preload/record/lane.h"
 #include "preload/record/spool.h"
 #include "preload/record/stream.h"
+#include "preload/record/subjects.h"
 #include "preload/sys/clock.h"
 
 namespace layertrace::record {
 
 /// Takes records from lanes to the capture. A writer whose block is full compresses and writes it itself, so memory
-/// is bounded and nothing is dropped.
+/// is bounded and nothing is dropped, unless the output fails or is very slow.
 ///
-/// Locks, outermost first: a lane writer's own, such as Dictionary's; the list of lanes, Lane::drain_mutex, then those
-/// of Stream and its files.
+/// Locks, outermost first: a lane writer's own, and last among those the definitions'; the list of lanes,
+/// Lane::drain_mutex, then those of Stream and its files.
 class Recorder {
  public:
-  /// Returns zero or an error.
-  int open(const sys::SignalsBlocked& blocked, std::string_view directory, std::string_view host, int pid);
+  struct Origin {
+    std::string_view directory;
+    std::string_view host;
+    int pid;
+    const Recorder* forked_from;  // or null
+  };
+
+  /// Returns zero, an error or Stream::kCapReached.
+  int open(const sys::SignalsBlocked& blocked, const Origin& origin, const Settings& settings);
 
   /// Gives a lane a block and a number. A lane that had a writer before is drained first. False if there is no memory.
   bool start_lane(const sys::SignalsBlocked& blocked, Lane& lane, std::optional<std::uint32_t> number = {});
@@ -27,6 +36,11 @@ class Recorder {
   /// Only the lane's writer may call this. `now` is a reading of sys::Clock.
   template <class Record>
   void append(Lane& lane, schema::Ticks now, const Record& record, std::string_view text = {}) {
+    if (const schema::Word subject = subject_of(record); subject == kLasting) {
+      if (!gate_.has(kLasting)) return;
+    } else if (subject != 0 && !gate_.is_clear(subject) && !admit(lane, subject, schema::is_call(Record::kKind))) {
+      return;
+    }
     const std::size_t words = schema::row_words(schema::kFieldCount<Record>, text.size());
     const schema::Ticks time = lane_time(lane, now);
     if (failed_.load(std::memory_order_relaxed) ||
@@ -54,6 +68,9 @@ class Recorder {
   /// While on, each record is written as it is made, so that the process can end at any moment without its spool.
   void write_through(bool on);
 
+  /// Call after a stream's last record. If the output has failed, leaves the count of lost calls wherever it can.
+  void account_for_failure();
+
   /// In a forked child: makes every write harmless, those already under way included.
   void disown();
 
@@ -62,7 +79,10 @@ class Recorder {
   }
 
   bool failed() const { return failed_; }
+  bool is_disowned() const { return is_disowned_; }
+  Gate& gate() { return gate_; }
   Lane& definitions() { return definitions_; }
+  sys::Mutex& definitions_mutex() { return definitions_mutex_; }
   Stream& stream() { return stream_; }
   Spool& spool() { return spool_; }
 
@@ -75,6 +95,9 @@ class Recorder {
     return lane.last_time = std::max(time, static_cast<std::int64_t>(lane.last_time));
   }
 
+  bool admit(Lane& lane, schema::Word subject, bool is_call);
+  void fail(const sys::SignalsBlocked& blocked, int error);
+
   void meet_deadline(Lane& lane, schema::Ticks time);
   schema::Ticks time_after(double ns) const;
   void update_deadline() { deadline_ = std::min(flush_time_.load(), alarm_time_.load()); }
@@ -85,7 +108,10 @@ class Recorder {
   void drain_locked(const sys::SignalsBlocked& blocked, Lane& lane);
   void schedule_flush(const sys::SignalsBlocked& blocked);
 
+  Gate gate_{*this};
   std::atomic<bool> failed_ = false;
+  std::atomic<bool> is_disowned_ = false;
+  std::atomic<bool> has_told_losses_ = false;
   std::atomic<schema::Ticks> deadline_ = kNever;  // the earlier of the next two; all three change under lanes_mutex_
   std::atomic<schema::Ticks> flush_time_ = kNever;
   std::atomic<schema::Ticks> alarm_time_ = kNever;
@@ -93,6 +119,7 @@ class Recorder {
   Stream stream_;
   Spool spool_;
   Lane definitions_;
+  sys::Mutex definitions_mutex_;
 
   sys::Mutex lanes_mutex_;
   std::atomic<Lane*> lanes_ = nullptr;  // only ever grows, so it is read without the lock

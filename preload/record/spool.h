@@ -11,6 +11,7 @@
 namespace layertrace::record {
 
 /// The blocks that lanes write to: in a mapped file, where they outlive the process, or else in plain memory.
+/// In that case the file is just a copy of the header, which is written and read by calls.
 class Spool {
  public:
   void create(const sys::SignalsBlocked& blocked, const Stream& stream);
@@ -29,7 +30,29 @@ class Spool {
   }
 
   /// Says whether the stream has everything. If so, the next image of this process deletes the file.
-  void set_redundant(bool redundant) { std::atomic_ref(header_->redundant).store(redundant ? 1 : 0); }
+  void set_redundant(bool redundant);
+
+  void note_failure(int error);
+  int output_error() const { return static_cast<int>(std::atomic_ref(header_->output_error).load()); }
+
+  /// Marks the loss counters as final. False if no file has them.
+  bool close_losses(const sys::SignalsBlocked& blocked);
+
+  /// Whether the header is mapped, so that another process's write to it is seen at once.
+  bool is_shared() const { return header_ != &header_in_memory_; }
+  std::uint32_t& gate_word() const { return header_->gate; }
+
+  /// What another process last wrote to the header.
+  schema::SwitchRequest request(const sys::SignalsBlocked& blocked);
+
+  /// Tells other processes of the request that is in force.
+  void show(const sys::SignalsBlocked& blocked, const schema::SwitchRequest& request);
+
+  /// For a forked child: the newer of those two.
+  schema::SwitchRequest latest_request() const;
+
+  /// The same for a new program, from the image before it, whose spool it removes, or else from its parent.
+  schema::SwitchRequest take_over_request(const Stream& stream);
 
   void remove();
   void disown();
@@ -37,14 +60,17 @@ class Spool {
   sys::PrivateFile& file() { return file_; }
 
  private:
-  void remove_predecessor(const Stream& stream);
+  bool save_header(const sys::SignalsBlocked& blocked);
 
   schema::SpoolHeader* header_ = &header_in_memory_;
   std::atomic<bool> durable_ = false;
   std::atomic<int> wide_blocks_left_ = 32;
   std::uint32_t block_bytes_ = kBlockBytes;
   std::uint64_t file_bytes_ = 0;
+  std::atomic<bool> has_file_ = false;
+  std::uint32_t shown_gate_ = 0;
   schema::SpoolHeader header_in_memory_{};
+  sys::Text other_path_;
   sys::PrivateFile file_;
 };
 

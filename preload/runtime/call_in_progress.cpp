@@ -2,7 +2,9 @@
 
 #include <pthread.h>
 
+#include <bit>
 #include <csignal>
+#include <utility>
 
 namespace layertrace::runtime {
 namespace {
@@ -14,6 +16,17 @@ constexpr pthread_key_t kNoKey = ~pthread_key_t{0};
 constinit std::atomic<bool> has_asked_for_key = false;
 constinit std::atomic<pthread_key_t> thread_end_key = kNoKey;
 
+/// Takes the last of those keys, so that the program's are numbered as before. Some use key 0 without making it.
+pthread_key_t make_late_key() {
+  std::uint32_t passed = 0;
+  pthread_key_t key = kNoKey;
+  while (pthread_key_create(&key, [](void* /*value*/) { CallInProgress::abandon(); }) == 0 &&
+         key < kKeysInDescriptor - 1)
+    passed |= 1U << std::exchange(key, kNoKey);
+  for (; passed != 0; passed &= passed - 1) pthread_key_delete(std::countr_zero(passed));
+  return key;
+}
+
 }  // namespace
 
 void CallInProgress::abandon() {
@@ -23,10 +36,7 @@ void CallInProgress::abandon() {
 }
 
 void CallInProgress::watch_thread() {
-  if (!has_asked_for_key.exchange(true)) {
-    pthread_key_t key = 0;
-    if (pthread_key_create(&key, [](void* /*value*/) { abandon(); }) == 0) thread_end_key = key;
-  }
+  if (!has_asked_for_key.exchange(true)) thread_end_key = make_late_key();
   if (const pthread_key_t key = thread_end_key; key < kKeysInDescriptor) pthread_setspecific(key, &thread_end_key);
 }
 
@@ -39,7 +49,7 @@ bool CallInProgress::is_nested(std::uintptr_t sp) {
 }
 
 schema::StringId name_for_call(std::string_view name) {
-  Recording recording(Recording::IfRefused::kIgnore);
+  Recording recording(schema::kFiles, Recording::IfRefused::kIgnore);
   return recording ? recording.intern(name) : schema::StringId{};
 }
 

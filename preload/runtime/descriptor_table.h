@@ -26,6 +26,7 @@ class DescriptorTable {
   struct StreamAccount {
     std::atomic<FILE*> stream;  // null if the position may also move for other reasons
     std::atomic<std::int64_t> explained;
+    std::atomic<schema::Ticks> last_pause;  // of the recording, when it was last settled
   };
 
   explicit DescriptorTable(record::Dictionary& dictionary) : dictionary_(dictionary), volumes_(dictionary) {}

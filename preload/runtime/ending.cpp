@@ -21,6 +21,8 @@ Session* own_session() {
 template <class Record>
 void write_ending(Session& session, const Record& ending) {
   session.has_ended = true;
+  session.recorder.gate().ask_for_look();
+  session.recorder.gate().look();
   for (const auto& collector : collectors) {
     if (const auto collect = collector.load()) collect();
   }
@@ -36,6 +38,7 @@ void write_ending(Session& session, const Record& ending) {
     writer.define(ending);
   }
   session.recorder.write_through(true);
+  session.recorder.account_for_failure();
 }
 
 }  // namespace

@@ -141,6 +141,7 @@ void MappedFiles::cut(Addresses addresses) {
 MappedFiles::Place MappedFiles::prepare(Recording& recording, int descriptor, std::uint64_t offset,
                                         std::size_t length) {
   using Backing = VolumeTable::Backing;
+  if (!is_wanted(schema::kFiles)) return {};
   const OpenFile open = recording.file(descriptor);
   if (open.has_offsets && program_is_filtered) {
     WatchedFiles::record_refusal(recording, open.id);

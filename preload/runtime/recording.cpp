@@ -74,6 +74,7 @@ bool Recording::guard_is_stale(std::uintptr_t sp) {
 void Recording::count_refusal() const {
   Session* session = fork_page.session;
   if (session == nullptr || thread_flags.attaching || (thread_ == nullptr && is_parked())) return;
+  if (!session->recorder.gate().has(schema::kSamples)) return;  // it is paused
   session->recorder.count_loss(thread_ != nullptr ? schema::LossCounter::kSignalHandler
                                                   : schema::LossCounter::kNoMemory);
 }

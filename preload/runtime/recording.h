@@ -21,6 +21,12 @@ inline Thread* current_thread() {
 
 inline Session* current_session() { return current_thread() == nullptr ? nullptr : thread_flags.session; }
 
+/// Whether this thread's calls of a subject are to be recorded now. An engine's adapter asks before it does any work.
+inline bool is_wanted(schema::Subject subject) {
+  Thread* thread = current_thread();
+  return thread != nullptr && thread_flags.session->recorder.gate().wants(subject, thread->lane);
+}
+
 /// The time at which a call begins. The first call of a process also starts the clock.
 inline schema::Ticks entry_time() {
   current_thread();
@@ -35,18 +41,24 @@ void park_thread(bool alongside);
 void note_spawn(std::string_view path);
 
 /// The use of this thread's lane, for one scope that does not call the real function. False if it cannot be had.
+///
+/// While recording is paused, or of a subject that is left out, what is appended is dropped. A scope that only records
+/// should name its subject, and is then false at once; one that also keeps track of something must not.
 class Recording {
  public:
   enum class IfRefused { kCountLoss, kIgnore };
 
   [[gnu::always_inline]] explicit Recording(IfRefused if_refused = IfRefused::kCountLoss) : thread_(current_thread()) {
-    if (thread_ == nullptr || (thread_flags.recording_at != 0 && !guard_is_stale(stack_pointer()))) [[unlikely]] {
-      if (if_refused == IfRefused::kCountLoss) count_refusal();
+    take_lane(if_refused);
+  }
+
+  [[gnu::always_inline]] explicit Recording(schema::Subject subject, IfRefused if_refused = IfRefused::kCountLoss)
+      : thread_(current_thread()) {
+    if (thread_ != nullptr && !session_->recorder.gate().wants(subject, thread_->lane)) {
       thread_ = nullptr;
       return;
     }
-    thread_flags.recording_at = stack_pointer();
-    std::atomic_signal_fence(std::memory_order_seq_cst);
+    take_lane(if_refused);
   }
 
   ~Recording() {
@@ -73,11 +85,27 @@ class Recording {
     }
   }
 
-  schema::FrameId stack(const void* hook_frame) { return session_->stacks.capture(hook_frame, thread_->walk); }
+  schema::FrameId stack(const void* hook_frame) {
+    record::Gate& gate = session_->recorder.gate();
+    const bool is_needed =
+        gate.is_clear(schema::kSamples) || (gate.wants(schema::kSamples, thread_->lane) && !gate.is_losing());
+    return is_needed ? session_->stacks.capture(hook_frame, thread_->walk) : schema::FrameId{};
+  }
+
   schema::StringId intern(std::string_view text) { return session_->dictionary.intern(text); }
   OpenFile file(int descriptor) { return session_->descriptors.find(descriptor, thread_->scratch); }
 
  private:
+  [[gnu::always_inline]] void take_lane(IfRefused if_refused) {
+    if (thread_ == nullptr || (thread_flags.recording_at != 0 && !guard_is_stale(stack_pointer()))) [[unlikely]] {
+      if (if_refused == IfRefused::kCountLoss) count_refusal();
+      thread_ = nullptr;
+      return;
+    }
+    thread_flags.recording_at = stack_pointer();
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+
   static bool guard_is_stale(std::uintptr_t sp);
   void count_refusal() const;
 

@@ -67,6 +67,7 @@ void Sampler::end(record::Lane& lane) { run(sys::SignalsBlocked(), SampleOccasio
 
 void Sampler::sample_edge(record::Lane& lane, schema::Ticks now) {
   const sys::SignalsBlocked blocked;
+  if (!session_.recorder.gate().is_recording()) return;
   --edges_left_;
   // A signal handler may have forked just now.
   if (pace.interval_ns != 0 && !session_.recorder.failed()) on_alarm(blocked, lane, now);
@@ -93,7 +94,7 @@ std::uint64_t Sampler::run(const sys::SignalsBlocked& blocked, SampleOccasion oc
   }
   const SamplingRound round{occasion, blocked, session_, session_.recorder, lane, time};
   std::uint64_t cost = 0;
-  if (pace.interval_ns != 0) {
+  if (pace.interval_ns != 0 && session_.recorder.gate().is_recording()) {
     const std::uint64_t before = thread_cpu_ns();
     schema::SystemSample sample = reader_.read(blocked);
     cost = thread_cpu_ns() - before;

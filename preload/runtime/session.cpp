@@ -10,7 +10,10 @@
 
 #include "preload/runtime/command_line.h"
 #include "preload/runtime/environment.h"
+#include "preload/runtime/job.h"
+#include "preload/runtime/settings.h"
 #include "preload/sys/warning.h"
+#include "schema/settings.h"
 
 namespace layertrace::runtime {
 
@@ -46,6 +49,16 @@ void choose_directory() {
   directory.make_absolute(scratch.view());
 }
 
+/// For the first session of a program. False if its settings cannot be used.
+bool prepare(const sys::SignalsBlocked& blocked) {
+  sys::call(SYS_madvise, &fork_page, sizeof fork_page, MADV_WIPEONFORK);
+  sys::remember_standard_error();
+  sys::Clock::choose();
+  choose_directory();
+  learn_job();
+  return read_settings(blocked);
+}
+
 /// Like `mkdir -p`, and only the last part is private. Returns zero or an error.
 int make_directory() {
   const auto make = [](const char* path, mode_t mode) {
@@ -69,13 +82,15 @@ void define_process(Session& session) {
   process.parent_pid = last_session != nullptr ? last_session->pid : sys::call(SYS_getppid);
   process.forked = last_session != nullptr ? 1 : 0;
   process.monotonic_ns = session.recorder.stream().origin_monotonic_ns();
-  process.subjects = schema::kHeap | schema::kMappings | schema::kFiles | schema::kRanges | schema::kCudaRuntime |
-                     schema::kCudaInjection;
+  const schema::Choices& choices = settings().choices;
+  process.subjects = schema::kChoosableSubjects & ~choices.left_out;
   process.host = writer.intern(system_names.nodename);
   process.executable = writer.intern(scratch.read_link("/proc/self/exe").view());
   mask_command_line(scratch.read_file("/proc/self/cmdline").view(), command);
   process.command = writer.intern(command.view());
   writer.define(process);
+  if (choices.left_out != 0 || choices.most_bytes != 0 || choices.kept_bytes != 0) writer.define(choices);
+  define_job(writer);
   if (!session.recorder.spool().durable()) writer.define(schema::Notice{schema::NoticeCode::kSpoolInMemory});
   for (const PendingNotice& notice : std::span(notices).first(notice_count)) {
     writer.define(schema::Notice{notice.code, writer.intern(notice.text)});
@@ -89,7 +104,9 @@ int start(const sys::SignalsBlocked& blocked, Session& session) {
   sys::call(SYS_uname, &system_names);
   std::ranges::replace(system_names.nodename, '/', '_');
   session.pid = sys::process_id();
-  const int error = session.recorder.open(blocked, directory.view(), system_names.nodename, session.pid);
+  const record::Recorder* parents = last_session != nullptr ? &last_session->recorder : nullptr;
+  const int error =
+      session.recorder.open(blocked, {directory.view(), system_names.nodename, session.pid, parents}, settings());
   if (error != 0) return error;
   define_process(session);
   session.sampler.open(blocked);
@@ -100,13 +117,14 @@ int start(const sys::SignalsBlocked& blocked, Session& session) {
 }  // namespace
 
 void Session::define_child(int child, std::string_view path) {
+  if (!recorder.gate().has(record::kLasting)) return;
   Writer writer(dictionary);
   writer.define(schema::Spawn{static_cast<schema::Word>(child), writer.intern(path)});
 }
 
 Session::OwnFiles Session::own_files() {
-  OwnFiles files{&recorder.stream().file(), &recorder.spool().file()};
-  std::ranges::transform(sampler.files(), files.begin() + 2, [](sys::PrivateFile& file) { return &file; });
+  OwnFiles files{&recorder.stream().file(), &recorder.stream().ring_file(), &recorder.spool().file()};
+  std::ranges::transform(sampler.files(), files.begin() + 3, [](sys::PrivateFile& file) { return &file; });
   return files;
 }
 
@@ -120,20 +138,18 @@ Session* ensure_session() {
   if (last_session != nullptr) {
     for (sys::PrivateFile* file : last_session->own_files()) file->abandon();
     sys::own_io.reset();  // as the kernel's counts were
-  } else if (wanted()) {
-    sys::call(SYS_madvise, &fork_page, sizeof fork_page, MADV_WIPEONFORK);
-    sys::remember_standard_error();
-    sys::Clock::choose();
-    choose_directory();
-  } else {
+  } else if (!wanted() || !prepare(blocked)) {
     off = true;
     return nullptr;
   }
 
   auto* session = sys::create<Session>();
   if (const int error = session == nullptr ? ENOMEM : start(blocked, *session); error != 0) {
-    sys::warn(blocked, "cannot record to", directory.view(), error,
-              "The program runs untraced; set LAYERTRACE_OUTPUT to a directory that can be written.");
+    // The process that reached the size cap has recorded that, and a server's children need not each say it again.
+    if (error != record::Stream::kCapReached) {
+      sys::warn(blocked, "cannot record to", directory.view(), error,
+                "The program runs untraced; set LAYERTRACE_OUTPUT to a directory that can be written.");
+    }
     off = true;
     return nullptr;
   }

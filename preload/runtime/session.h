@@ -16,7 +16,7 @@ struct Session {
   void define_child(int child, std::string_view path);
 
   /// Every file whose descriptor the shim may hold.
-  using OwnFiles = std::array<sys::PrivateFile*, 2 + SystemReader::kFileCount>;
+  using OwnFiles = std::array<sys::PrivateFile*, 3 + SystemReader::kFileCount>;
   OwnFiles own_files();
 
   record::Recorder recorder;
