@@ -22,10 +22,10 @@ std::string describe(const Track& track, const Process& process) {
   // Above its low half, a stream's id only tells contexts apart.
   if (track.device) return fmt::format("GPU {}, stream {}", *track.device, static_cast<std::uint32_t>(track.id));
   const auto thread = process.threads.find(static_cast<ThreadId>(track.id));
-  if (thread == process.threads.end() || !thread->second.tid) return fmt::format("thread #{}", track.id);
-  const std::string& name = thread->second.name;
-  if (name.starts_with(fmt::format("thread {} ", *thread->second.tid))) return name;
-  return fmt::format("thread {}{}{}", *thread->second.tid, name.empty() ? "" : ", ", name);
+  const Thread known = thread == process.threads.end() ? Thread() : thread->second;
+  const std::string number = known.tid ? fmt::format("thread {}", *known.tid) : fmt::format("thread #{}", track.id);
+  if (known.name.starts_with(number)) return known.name;
+  return known.name.empty() ? number : fmt::format("{}, {}", number, known.name);
 }
 
 const char* category_of(const GpuWork& work) {
