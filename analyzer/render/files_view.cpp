@@ -174,6 +174,7 @@ void show_unattributed(Page& page, const Tables& tables) {
 
 void summarize_files(Page& page, const Tables& tables, std::size_t top) {
   if (is_all_imported(tables)) return page.paragraph(kNotImported);
+  if (was_left_out(tables, "files")) return page.paragraph("Not recorded.");
   const Rows rows = loaded_files(tables);
   if (rows.empty()) return page.paragraph(kNothingLoaded);
   show_headline(page, tables, rows.front());
@@ -196,6 +197,7 @@ void show_files(Page& page, const Tables& tables, const ViewOptions& options) {
   show_title(page, tables);
   page.heading("How fast were the files read?");
   if (is_all_imported(tables)) return page.paragraph(kNotImported);
+  if (was_left_out(tables, "files")) return page.paragraph("Not recorded.");
   const Rows loaded = loaded_files(tables);
   std::optional<Headline> headline;
   if (loaded.empty()) {

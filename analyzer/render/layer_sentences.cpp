@@ -49,8 +49,11 @@ std::string abbreviated(double number) {
 
 bool has_layers(Page& page, const Tables& tables) {
   show_inferred_stacks(page, tables);
-  if (table_named(tables, "layers").rows.empty())
-    page.paragraph("Not recorded: no engine or range marks any, and none was inferred.");
+  if (table_named(tables, "layers").rows.empty()) {
+    page.paragraph(was_left_out(tables, "layers")
+                       ? "Not recorded."
+                       : "Not recorded: no engine or range marks any, and none was inferred.");
+  }
   return !table_named(tables, "layers").rows.empty();
 }
 

@@ -4,11 +4,17 @@
 
 #include <algorithm>
 
+#include "analyzer/render/ranks_view.h"
+
 namespace layertrace::render {
 
 bool is_all_imported(const Tables& tables) {
   return std::ranges::all_of(table_named(tables, "processes").all(),
                              [](const Table::Row& process) { return process["imported"].flag(); });
+}
+
+bool was_left_out(const Tables& tables, std::string_view subject) {
+  return table_named(tables, "summary").all().front()["left_out"].text().find(subject) != std::string_view::npos;
 }
 
 void show_title(Page& page, const Tables& tables) {
@@ -25,6 +31,11 @@ void show_title(Page& page, const Tables& tables) {
                              counted(summary["processes"].number(), "process", "es"),
                              counted(summary["events"].number(), "event"), lost),
                  complete ? Style::kFaint : Style::kError);
+  if (summary["in_part"].flag()) {
+    page.paragraph(fmt::format("Only a part of the run was recorded{}.",
+                               summary["paused_ns"].is_null() ? "" : ", with pauses of " + summary.human("paused_ns")),
+                   Style::kFaint);
+  }
   if (summary["from_ns"].is_null() && summary["to_ns"].is_null()) return;
   page.paragraph(fmt::format("Only from {} to {}; the count of events is the whole run's.",
                              summary["from_ns"].is_null() ? "the start" : summary.human("from_ns"),
@@ -79,6 +90,7 @@ void show_first_screen(Page& page, const Tables& tables, const ViewOptions& opti
   summarize_files(page, tables, options.top.value_or(4));
   summarize_startup(page, tables);
   summarize_cuda(page, tables, options.top.value_or(3));
+  summarize_ranks(page, tables);
   summarize_collectives(page, tables);
   show_not_seen(page, tables);
 }

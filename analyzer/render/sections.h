@@ -18,6 +18,9 @@ inline std::span<const Table::Row> first(const Rows& rows, std::size_t count) {
 /// Whether every process is from another profiler's trace, and so has no files, heap or stacks.
 bool is_all_imported(const Tables& tables);
 
+/// Whether a subject of --only and --skip was recorded of no process.
+bool was_left_out(const Tables& tables, std::string_view subject);
+
 /// The command, its totals, and whether the capture is whole.
 void show_title(Page& page, const Tables& tables);
 
