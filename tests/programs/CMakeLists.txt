@@ -96,3 +96,4 @@ if(TARGET double_cuda)
   add_double_program(gpu_collectives gpu_collectives.cu
     $<TARGET_FILE:nccl_on_double> -Xlinker -rpath=${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 endif()
+include(recording.cmake)
