@@ -151,6 +151,16 @@ HOOK(int, fcntl64, (int descriptor, int command, long argument)) {
   return control(REAL(fcntl64), descriptor, command, argument);
 }
 
+// Programs list their descriptors by asking this of every number.
+#define STATUS(name)                                \
+  HOOK(int, name, (int descriptor, void* status)) { \
+    vacate_descriptor(descriptor);                  \
+    return REAL(name)(descriptor, status);          \
+  }
+
+STATUS(fstat)
+STATUS(fstat64)
+
 // These are not recorded. Go and some Rust libraries close descriptors by system calls of their own, and without these
 // hooks a socket's bytes would go to the file that last had its number.
 HOOK(int, socket, (int domain, int type, int protocol)) { return made(REAL(socket)(domain, type, protocol)); }
