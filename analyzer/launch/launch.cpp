@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -64,14 +65,20 @@ sigset_t signals_to_pass_on() {
   return signals;
 }
 
+/// Such a signal has reached the whole group already.
+bool is_from_terminal(const siginfo_t& signal) {
+  constexpr std::array kFromTerminal{SIGINT, SIGQUIT, SIGHUP, SIGWINCH, SIGCONT};
+  return signal.si_code > 0 && std::ranges::count(kFromTerminal, signal.si_signo) != 0;
+}
+
 int wait_for(pid_t child, const sigset_t& signals) {
   for (int status = 0;;) {
     siginfo_t signal{};
     if (sigwaitinfo(&signals, &signal) < 0) continue;
     if (signal.si_signo == SIGCHLD) {
       if (waitpid(child, &status, WNOHANG) == child) return status;
-    } else if (signal.si_code <= 0 && signal.si_pid != child) {
-      kill(child, signal.si_signo);  // what the terminal sends has reached the whole group already
+    } else if (!is_from_terminal(signal) && signal.si_pid != child) {
+      kill(child, signal.si_signo);
     }
   }
 }
