@@ -1,6 +1,7 @@
 #include "preload/engines/adapter.h"
 
 #include "preload/runtime/environment.h"
+#include "preload/runtime/settings.h"
 
 namespace layertrace::engines {
 
@@ -10,9 +11,9 @@ Detail detail() {
   if (const int value = known.load(std::memory_order_relaxed); value >= 0) return static_cast<Detail>(value);
   if (!runtime::environment_ready()) return Detail::kOff;
   const std::string_view setting = runtime::variable(kEnginesVariable);
-  const Detail wanted = setting == "off" || setting == "0" ? Detail::kOff
-                        : setting == "operators"           ? Detail::kOperators
-                                                           : Detail::kLayers;
+  runtime::current_thread();  // the first call reads the settings
+  const bool is_off = setting == "off" || setting == "0" || runtime::is_left_out(schema::kRanges);
+  const Detail wanted = is_off ? Detail::kOff : setting == "operators" ? Detail::kOperators : Detail::kLayers;
   known.store(static_cast<int>(wanted), std::memory_order_relaxed);
   return wanted;
 }

@@ -131,7 +131,7 @@ bool ThreadState::begin(const Call& call) {
   if (!can_read(call)) return false;
 
   const Plan* plan = nullptr;
-  if (runtime::Recording recording; recording) plan = plan_for(call, recording);
+  if (runtime::Recording recording(schema::kRanges); recording) plan = plan_for(call, recording);
   if (plan == nullptr) return false;
   Cuts cuts = detail() == Detail::kOperators ? Cuts::kAtOperators : Cuts::kAtModules;
   if (plan->modules.size() == 1 && plan->modules[0].name == schema::StringId{} && cuts == Cuts::kAtModules) {

@@ -147,7 +147,9 @@ Ticket begin_run(const void* session, std::uint64_t waited_ns, bool is_async) {
   auto admission = Profile::Admission::kNotProfiled;
   if (tracked != nullptr) {
     describe(*tracked);
-    if (tracked->profile != nullptr) admission = tracked->profile->admit(waited_ns, is_async);
+    // The runs that may be profiled are few, so none is spent during a pause.
+    if (tracked->profile != nullptr && runtime::is_wanted(schema::kRanges))
+      admission = tracked->profile->admit(waited_ns, is_async);
   }
   if (admission == Profile::Admission::kWait) return {};
   const bool is_profiled = admission == Profile::Admission::kProfiled;

@@ -97,6 +97,7 @@ schema::ScopeWork work_of(const ModuleCall& call, const Tensors& inputs, const T
 
 void weigh(std::uint32_t index) {
   if (node_at(index).is_weighed || py.PyErr_Occurred() != nullptr || dynamo_is_watching()) return;
+  if (!runtime::is_wanted(schema::kRanges)) return;  // it is told once, so not during a pause
   const runtime::ToolWork work;
   py.Py_DecRef(py.PyObject_CallFunction(weigh_node, "I", index));
 }
@@ -140,7 +141,9 @@ Object* call_module(Object* module, Object* route, Object* function, Object* arg
 
   // Meanwhile a signal handler or a finalizer may call a module of its own.
   call.is_opaque = true;
-  const Place place = place_of(caller, module, route, arguments, keywords);
+  // A pass that begins during a pause is opaque to its end.
+  const bool is_wanted = caller.module != nullptr || runtime::is_wanted(schema::kRanges);
+  const Place place = !is_wanted ? Place{} : place_of(caller, module, route, arguments, keywords);
   if (py.PyErr_Occurred() != nullptr) return call = caller, nullptr;
   const Tensors inputs = place.node == 0 ? Tensors() : enter(place, caller.node, arguments, keywords);
   call = {.module = module, .node = place.node, .is_opaque = place.node == 0 || node_at(place.node).is_opaque};

@@ -32,6 +32,7 @@ template <class Real>
     if (is_watched) scan::add_block(block, size, nullptr, false);
     return block;
   }
+  if (!is_watched && !runtime::is_wanted(schema::kHeap)) return call_allocator(real);
   const runtime::CallInProgress in_progress(schema::CallClass::kAllocate, size);
   void* block = call_allocator(real);
   record_allocation(hook_frame, block, size, function);
@@ -56,6 +57,7 @@ template <class Real>
   if (old == nullptr) return allocate(hook_frame, HeapFunction::kRealloc, size, real);
   const bool is_watched = scan::is_watching();
   if (InsideAllocator::active()) return is_watched ? move_watched(nullptr, old, size, real) : real();
+  if (!is_watched && !runtime::is_wanted(schema::kHeap)) return call_allocator(real);
   const schema::Ticks entry = runtime::entry_time();
   const runtime::CallInProgress in_progress(schema::CallClass::kAllocate, size);
   void* block = is_watched ? move_watched(hook_frame, old, size, real) : call_allocator(real);

@@ -32,7 +32,7 @@ bool is_the_allocators() {
 /// Call after the real function: another thread may have freed this address while it ran.
 [[gnu::always_inline]] inline void record_allocation(const void* hook_frame, const void* block, std::size_t size,
                                                      schema::HeapFunction function) {
-  if (runtime::Recording recording; recording) {
+  if (runtime::Recording recording(schema::kHeap); recording) {
     if (function == schema::HeapFunction::kAligned && size != 0 &&
         std::exchange(recording.thread().tensor_bytes, 0) == size)
       function = schema::HeapFunction::kTensor;
@@ -50,6 +50,10 @@ template <class Real>
   const bool is_inner = runtime::InsideAllocator::active();
   if (scan::is_watching()) scan::remove_block(block, !is_inner);
   if (is_inner) return real();
+  if (!runtime::is_wanted(schema::kHeap)) {
+    const runtime::InsideAllocator inside;
+    return real();
+  }
   const runtime::CallInProgress in_progress(schema::CallClass::kFree, 0);
   if (runtime::Recording recording; recording) recording.append(sys::Clock::now(), schema::HeapFree{word(block)});
   const runtime::InsideAllocator inside;
