@@ -3,6 +3,7 @@
 #include "analyzer/cli/export_command.h"
 #include "analyzer/cli/options.h"
 #include "analyzer/cli/terminal.h"
+#include "analyzer/render/ranks_view.h"
 
 namespace layertrace::cli {
 namespace {
@@ -150,6 +151,10 @@ int parse_and_run(int argc, char** argv) {
        "Communication between ranks: bandwidth, overlap and the straggler",
        render::show_collectives,
        {"collective_calls", "collective_types", "collectives", "ranks"}},
+      {"ranks",
+       "The ranks of a job side by side, and their hosts' clocks",
+       render::show_ranks,
+       {"rank_totals", "rank_layers", "hosts"}},
   };
   RecordOptions record;
   ReportOptions report;
