@@ -12,4 +12,9 @@ std::unique_ptr<Analysis> make_layers(const Context& context);
 /// It alone can tell that GPU records are missing.
 std::unique_ptr<Analysis> make_gpu_coverage(const Context& context);
 
+// What profiles are made from.
+std::unique_ptr<Analysis> make_memory(const Context& context);
+std::unique_ptr<Analysis> make_leaks(const Context& context);
+std::unique_ptr<Analysis> make_cpu(const Context& context);
+
 }  // namespace layertrace::analysis

@@ -24,7 +24,7 @@ void export_profile(const Request& request, const Input& input, const Destinatio
 }
 
 void export_timeline(const Request& request, const Input& input, const Destination& destination, Outcome& outcome) {
-  Survey survey(input);
+  Survey survey(input, Survey::Extent::kLayers);
   const bool is_chrome = request.format == Format::kChrome;
   write_timeline(survey, *(is_chrome ? make_chrome_writer : make_perfetto_writer)(destination, survey));
   if (is_chrome && !destination.is_folder() && survey.processes().size() > 1) {
@@ -36,7 +36,7 @@ void export_timeline(const Request& request, const Input& input, const Destinati
 }
 
 void export_tables(const Request& request, const Input& input, const Destination& destination, Outcome& outcome) {
-  Survey survey(input);
+  Survey survey(input, Survey::Extent::kWholeReport);
   const auto make = request.format == Format::kSqlite ? make_sqlite_writer : make_parquet_writer;
   write_tables(survey, !request.without_events, *make(destination, survey));
   outcome.report = survey.take_report();

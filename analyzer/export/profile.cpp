@@ -1,9 +1,9 @@
 #include "analyzer/export/profile.h"
 
+#include "analyzer/analysis/essentials.h"
 #include "analyzer/analysis/memory_sites.h"
+#include "analyzer/export/partial_report.h"
 #include "analyzer/model/error.h"
-#include "analyzer/report/frames.h"
-#include "analyzer/report/guest.h"
 
 namespace layertrace::exports {
 namespace {
@@ -38,12 +38,8 @@ class HeapSites {
     profile.samples.reserve(sorted.size());
     for (const auto& [key, amount] : sorted) {
       const auto [space, id] = key.first;
-      const Stack stack = [&input, id = id, is_of_cuda = is_cuda(space)] {
-        return (is_of_cuda ? report::frames_of_cuda_call : report::frames_of)(id, input.source.catalog(),
-                                                                              input.symbolizer);
-      };
       const std::string& path = profile.paths.try_emplace(std::string(places_.path_of(key.second).text())).first->first;
-      profile.samples.push_back({stack, static_cast<std::int64_t>(amount.blocks),
+      profile.samples.push_back({stack_cell(input, id, is_cuda(space)), static_cast<std::int64_t>(amount.blocks),
                                  static_cast<std::int64_t>(amount.bytes), path, kSpaceNames[index_of(space)]});
     }
   }
@@ -118,7 +114,9 @@ Profile make_profile(const Request& request, const Input& input, Tables& report)
     guest.arrive = [&](const analysis::Context& context) { sites.emplace(context, request.profile); };
     guest.leave = [&] { sites.value().add_samples(profile, input); };
   }
-  report = report::build_report(input.source, input.symbolizer, input.scope, input.progress, guest);
+  std::vector<AnalysisMaker*> makers{request.profile == ProfileKind::kCpu ? analysis::make_cpu : analysis::make_memory};
+  if (request.profile == ProfileKind::kLeaks) makers.push_back(analysis::make_leaks);
+  report = build_partial_report(input, input.progress, makers, guest);
   if (is_of_heap) {
     const std::string_view space = choose_space(request, report);
     std::erase_if(profile.samples, [&](const Profile::Sample& sample) { return sample.space != space; });

@@ -1,21 +1,27 @@
 #include "analyzer/export/survey.h"
 
 #include "analyzer/derive/layer_path.h"
+#include "analyzer/export/partial_report.h"
 #include "analyzer/model/collective_events.h"
-#include "analyzer/report/guest.h"
 
 namespace layertrace::exports {
 
-Survey::Survey(const Input& input) : input_(input) {
+Survey::Survey(const Input& input, Extent extent) : input_(input) {
   const auto arrive = [this](const analysis::Context& context) {
     processes_ = context.processes;
+    for (const Process* process : processes_) {
+      if (process->job.ranks) job_size_ = process->job.ranks;
+    }
     context.bus.on<JobSize>([this](const JobSize& size) { job_size_ = size.ranks; });
     context.bus.on<derive::LayerPath>([this](const derive::LayerPath& layer) {
       if (layers_.size() <= index_of(layer.node)) layers_.resize(index_of(layer.node) + 1);
       layers_[index_of(layer.node)] = Layer{std::string(layer.path)};
     });
   };
-  report_ = report::build_report(input.source, input.symbolizer, input.scope, half_of_progress(0), {.arrive = arrive});
+  const Progress progress = half_of_progress(0);
+  report_ = extent == Extent::kLayers
+                ? build_partial_report(input, progress, {}, {.arrive = arrive})
+                : report::build_report(input.source, input.symbolizer, input.scope, progress, {.arrive = arrive});
   std::unordered_map<std::string_view, std::string_view> names;
   for (const Table::Row& row : table_named(report_, "layers").all()) names[row["path"].text()] = row["name"].text();
   for (std::optional<Layer>& layer : layers_) {

@@ -14,7 +14,9 @@ class Survey {
     std::string name;
   };
 
-  explicit Survey(const Input& input);
+  enum class Extent { kLayers, kWholeReport };
+
+  Survey(const Input& input, Extent extent);
 
   /// `arrive` subscribes.
   void replay(const std::function<void(const analysis::Context&)>& arrive) const;
