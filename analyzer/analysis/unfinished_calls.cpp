@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/model/unfinished_call.h"
 
@@ -49,9 +51,13 @@ class UnfinishedCallAnalysis final : public Analysis {
          {"start_ns", Unit::kNanos, "When it began, since the capture did. Heap calls are not timed.",
           [](const Row& row) { return row.start; }}}));
     // At an orderly end, idle workers are in a call as a matter of course.
+    std::erase_if(rows_, [](const Row& row) { return row.process->ending != Process::Ending::kUnknown; });
+    // Only the first few are told, and a thread inside the allocator is the likeliest to have crashed.
+    std::ranges::stable_partition(rows_, [](const Row& row) { return !row.start; });
     for (const Row& row : rows_) {
-      if (row.process->ending == Process::Ending::kUnknown)
-        output.diagnostics.add(Severity::kWarning, "call_in_progress", describe(row));
+      const bool points_on = &row == rows_.data() && rows_.size() > 1;
+      output.diagnostics.add(Severity::kWarning, "call_in_progress",
+                             describe(row) + (points_on ? " --table unfinished_calls has every thread's." : ""));
     }
   }
 

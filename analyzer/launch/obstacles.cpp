@@ -107,7 +107,8 @@ bool leads_through_planted_link(const fs::path& directory) {
     struct stat holder {};
     struct stat link {};
     stat(reached.c_str(), &holder);
-    if (lstat((reached /= part).c_str(), &link) != 0) break;
+    reached /= part;
+    if (lstat(reached.c_str(), &link) != 0) break;
     if (S_ISLNK(link.st_mode) && link.st_uid != 0 && link.st_uid != holder.st_uid && link.st_uid != geteuid())
       return true;
   }

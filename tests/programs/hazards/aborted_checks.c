@@ -17,7 +17,7 @@ static void overrun(int way) {
   if (way == 2) fread(small, 1, size, zeros);
   if (way == 3) fgets(small, size, zeros);
   if (way == 4) open("no_mode", creating);
-  if (way == 5) openat(AT_FDCWD, "no_mode", creating);
+  if (way == 5) openat(AT_FDCWD, "no_mode", creating);  // NOLINT(bugprone-unused-return-value)
   if (way == 6) fprintf(stdout, use((char[]){"%n"}), &way);
   _exit(0);
 }

@@ -1,5 +1,6 @@
 // Preloaded in both runs of a program. At exit it prints what the program could have found out about its process.
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -24,9 +25,12 @@ __attribute__((destructor)) static void testify(void) {
   stack_t signal_stack;
   sigaltstack(NULL, &signal_stack);
 
+  pthread_key_t key = 0;
+  pthread_key_create(&key, NULL);
+
   char line[200];
   const int size =
-      snprintf(line, sizeof line, "errno %d blocked %lx pending %lx handled %lx stack %d open %lx umask %o\n", error,
-               blocked, pending, handled, signal_stack.ss_flags, descriptors, umask(0));
+      snprintf(line, sizeof line, "errno %d blocked %lx pending %lx handled %lx stack %d open %lx umask %o key %u\n",
+               error, blocked, pending, handled, signal_stack.ss_flags, descriptors, umask(0), key);
   syscall(SYS_write, STDOUT_FILENO, line, size);
 }
