@@ -65,6 +65,25 @@ def test_an_allocator_that_is_linked_or_built_in(allocator):
     assert report.row("memory", space="host")["allocations"] is None
 
 
+def test_an_aligned_sized_free_reaches_the_allocator_and_is_recorded_once():
+    allocator = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        void free_aligned_sized(void* block, size_t alignment, size_t size) {
+          dprintf(1, "%zu %zu\\n", alignment, size);
+          free(block);
+        }
+    """
+    source = """
+        #include <stdlib.h>
+        void free_aligned_sized(void* block, size_t alignment, size_t size);
+        int main(void) { free_aligned_sized(aligned_alloc(64, 128), 64, 128); }
+    """
+    report = trace_unharmed(compile_c("sized", source, compile_c("allocator.so", allocator, "-shared", "-fPIC")))
+    assert_whole(report)
+    assert report.row("memory", space="host")["live_bytes"] == 0
+
+
 def test_memory_that_goes_round_malloc_shows_in_the_resident_set():
     source = """
         #include <errno.h>
