@@ -44,7 +44,8 @@ void assess_stretch(const Process& process, const Circumstances& circumstances, 
   }
   if (!stretch.left_out.empty()) {
     diagnostics.add(Severity::kInfo, "left_out",
-                    fmt::format("Left out by --only or --skip: {}.", fmt::join(stretch.left_out, ", ")));
+                    fmt::format("Left out of {} by --only, --skip or --programs: {}.", process.name(),
+                                fmt::join(stretch.left_out, ", ")));
   }
 }
 

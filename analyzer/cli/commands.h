@@ -61,6 +61,7 @@ struct RecordOptions {
   std::string duration;
   std::string only;
   std::string skip;
+  std::string programs;
   std::string max_size;
   std::string keep_last;
   std::string slow_output;

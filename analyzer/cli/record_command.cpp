@@ -35,6 +35,7 @@ void pass_on_to_shim(const RecordOptions& options) {
                                     {"LAYERTRACE_DURATION", &options.duration},
                                     {"LAYERTRACE_ONLY", &options.only},
                                     {"LAYERTRACE_SKIP", &options.skip},
+                                    {"LAYERTRACE_PROGRAMS", &options.programs},
                                     {"LAYERTRACE_MAX_SIZE", &options.max_size},
                                     {"LAYERTRACE_KEEP_LAST", &options.keep_last},
                                     {"LAYERTRACE_SLOW_OUTPUT", &options.slow_output}}) {

@@ -30,13 +30,15 @@ void add_limits(CLI::App& command, RecordOptions& options) {
   add("--only", options.only, "LIST", "LAYERTRACE_ONLY", "Record just these of heap,mappings,files,layers,cuda")
       ->check(is_list);
   add("--skip", options.skip, "LIST", "LAYERTRACE_SKIP", "Record all but these")->check(is_list);
+  add("--programs", options.programs, "LIST", "LAYERTRACE_PROGRAMS",
+      "Record the calls of just these programs, such as python*,nginx");
   add("--max-size", options.max_size, "SIZE", "LAYERTRACE_MAX_SIZE",
       "Stop when the capture reaches this size, such as 2GB")
       ->check(is_size);
   add("--keep-last", options.keep_last, "SIZE", "LAYERTRACE_KEEP_LAST",
       "Keep only so much of each process's latest events")
       ->check(is_size);
-  add("--slow-output", options.slow_output, "", "LAYERTRACE_SLOW_OUTPUT",
+  add("--slow-output", options.slow_output, "WAY", "LAYERTRACE_SLOW_OUTPUT",
       "If writing holds the program up (default: pause)")
       ->check(CLI::IsMember({"pause", "wait"}));
 }

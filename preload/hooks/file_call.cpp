@@ -7,7 +7,13 @@ using runtime::Recording;
 Operand::Operand(int descriptor, IfUnknown if_unknown) : descriptor_(descriptor) {
   if (Recording recording(schema::kFiles, Recording::IfRefused::kIgnore); recording) {
     session_ = &recording.session();
-    file_ = if_unknown == IfUnknown::kIdentify ? recording.file(descriptor) : session_->descriptors.peek(descriptor);
+    file_ = session_->descriptors.peek(descriptor);
+    if (file_.id != schema::FileId{} || if_unknown == IfUnknown::kLeave) return;
+    // To the program, one of ours is closed. A stray write to it must fail, and not land in the capture.
+    vacate_descriptor(descriptor);
+    file_ = recording.file(descriptor);
+  } else if (if_unknown == IfUnknown::kIdentify) {
+    vacate_descriptor(descriptor);
   }
 }
 

@@ -5,12 +5,12 @@
 #include <sys/stat.h>
 
 #include "preload/sys/syscall.h"
+#include "preload/sys/trusted_path.h"
 
 namespace layertrace::record {
 
 void SizeBudget::share(const char* path) {
-  const long descriptor =
-      sys::call(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, S_IRUSR | S_IWUSR);
+  const long descriptor = sys::open_by_trusted_path(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, S_IRUSR | S_IWUSR);
   if (descriptor < 0) return;
   struct stat status {};
   // Another process may have made it, so it is checked for being no planted link to some other file.

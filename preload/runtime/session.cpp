@@ -12,6 +12,7 @@
 #include "preload/runtime/environment.h"
 #include "preload/runtime/job.h"
 #include "preload/runtime/settings.h"
+#include "preload/sys/trusted_path.h"
 #include "preload/sys/warning.h"
 #include "schema/settings.h"
 
@@ -61,6 +62,7 @@ bool prepare(const sys::SignalsBlocked& blocked) {
 
 /// Like `mkdir -p`, and only the last part is private. Returns zero or an error.
 int make_directory() {
+  if (sys::leads_through_planted_link(directory.view())) return sys::kPlantedLink;
   const auto make = [](const char* path, mode_t mode) {
     const long result = sys::call(SYS_mkdirat, AT_FDCWD, path, mode);
     return result == -EEXIST ? 0 : static_cast<int>(-result);

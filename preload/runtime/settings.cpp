@@ -20,6 +20,19 @@ std::optional<std::uint64_t> parse_waiting(std::string_view text) {
   return schema::amount_named(text, kAnswers);
 }
 
+/// By the name that it was started as. A name in the list that ends in * stands for all that begin so.
+bool is_among(std::string_view programs) {
+  const std::string_view own = program_invocation_short_name;
+  while (!programs.empty()) {
+    std::string_view name = sys::before(programs, programs.find(','));
+    programs = sys::from(programs, name.size() + 1);
+    name = sys::from(name, name.find_first_not_of(' '));
+    name = sys::base_name(sys::before(name, name.find_last_not_of(" \r") + 1));
+    if (name.ends_with('*') ? own.starts_with(sys::before(name, name.size() - 1)) : own == name) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool read_settings(const sys::SignalsBlocked& blocked) {
@@ -37,6 +50,8 @@ bool read_settings(const sys::SignalsBlocked& blocked) {
                         (only == 0 ? 0 : schema::kChoosableSubjects & ~only),
                     read("LAYERTRACE_MAX_SIZE", schema::parse_size, schema::kSizeAdvice),
                     read("LAYERTRACE_KEEP_LAST", schema::parse_size, schema::kSizeAdvice)};
+  if (const std::string_view programs = variable("LAYERTRACE_PROGRAMS"); !programs.empty() && !is_among(programs))
+    chosen.choices.left_out = schema::kChoosableSubjects;
   chosen.duration_ns = read("LAYERTRACE_DURATION", schema::parse_time_ns, schema::kTimeAdvice);
   chosen.waits_for_output = read("LAYERTRACE_SLOW_OUTPUT", parse_waiting, "pause or wait") != 0;
   const std::uint64_t delay = read("LAYERTRACE_DELAY", schema::parse_time_ns, schema::kTimeAdvice);
