@@ -195,7 +195,7 @@ Columns latency_columns(const LayerRows& layers) {
              return null_unless(row.is_timed && layers.has_gpu, row.gpu.busy.total() - row.gpu.computing.total());
            }},
           {"active_wait_ns", Unit::kNanos, "Of the rest, in a call that waits for the GPU or for a file.",
-           [](const Row& row) { return null_unless(row.is_timed, waiting(row)); }},
+           [&](const Row& row) { return null_unless(row.is_timed && layers.sees_waits, waiting(row)); }},
           {"active_cpu_ns", Unit::kNanos, "The remainder, which is the host's alone.",
            [](const Row& row) { return null_unless(row.is_timed, host_only(row) - waiting(row)); }}};
 }

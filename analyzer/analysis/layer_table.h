@@ -41,6 +41,7 @@ struct LayerRows {
   LayerRow whole{};
   derive::Peaks cpu;
   bool has_gpu = false;
+  bool sees_waits = true;        // false if files were left out, and there is no GPU to wait for
   bool misses_gpu_work = false;  // some ran that was not recorded, so host time says nothing of speed
 };
 

@@ -37,6 +37,8 @@ class LayerAnalysis final : public Analysis {
                   context_.ranges, [&](RangeNodeId node) { return times_.find(node) != nullptr || had_work(node); },
                   [&](RangeNodeId node) { return !had_work(node) && times_.find(node)->captured != 0; })};
     layers_.has_gpu = output.recorded(&Recorded::gpu);
+    layers_.sees_waits = layers_.has_gpu || output.recorded(&Recorded::files) ||
+                         std::ranges::any_of(output.processes, &Process::imported);
     layers_.whole.layer = &top;
     if (!top.children.empty()) fill(layers_.whole, add_rows(top.children, nullptr, ""));
     weigh_profiled_runs(layers_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <set>
+#include <utility>
 
 #include "analyzer/derive/blocks.h"
 #include "analyzer/derive/gpu_facts.h"
@@ -105,8 +106,8 @@ class RankUseAnalysis final : public Analysis {
     use().peak_rss = std::max({use().peak_rss, sample.rss_bytes, is_whole ? sample.highest_rss_bytes : Reading()});
     if (!sample.counters.user_ns || !sample.counters.system_ns) return;
     const Nanos time = *sample.counters.user_ns + *sample.counters.system_ns;
-    if (first_cpu_time_) use().cpu_time = time - *first_cpu_time_;
-    first_cpu_time_ = first_cpu_time_.value_or(time);
+    const Nanos first = first_cpu_time_.value_or(time);
+    if (std::exchange(first_cpu_time_, first)) use().cpu_time = time - first;
   }
 
   void on_message(const Message& message) {

@@ -23,14 +23,15 @@ struct Summary {
   std::vector<std::string> left_out;  // of every process
 };
 
-/// The time in which no process was being recorded. None if recording never paused.
+/// The time in which no process was being recorded. None if recording never resumed.
 std::optional<Nanos> paused_time(std::vector<const Process*> processes, const Summary& summary) {
-  if (std::ranges::all_of(processes, [](const Process* process) { return process->stretch.is_last; })) return {};
+  if (!summary.is_in_part) return {};
   std::ranges::sort(processes, {}, &Process::start);
   derive::IntervalUnion recorded;
   for (const Process* process : processes)
     recorded.add(std::max(process->start, summary.start), std::min(process->end, summary.end));
-  return summary.end - summary.start - recorded.total();
+  const Nanos paused = summary.end - summary.start - recorded.total();
+  return paused > 0 ? std::optional(paused) : std::nullopt;
 }
 
 }  // namespace
