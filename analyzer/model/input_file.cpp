@@ -9,10 +9,20 @@
 #include "analyzer/model/error.h"
 
 namespace layertrace {
+namespace {
 
-// Without O_NONBLOCK, a named pipe would hang the open.
-InputFile::InputFile(const std::filesystem::path& path)
-    : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+/// A capture may name any path, and merely opening a device can rewind a tape or arm a watchdog.
+int open_regular(const std::filesystem::path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+    throw Error("cannot read {}: it is not a regular file", path.string());
+  // In case it has just been replaced by a named pipe or a terminal.
+  return open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+}  // namespace
+
+InputFile::InputFile(const std::filesystem::path& path) : path_(path), descriptor_(open_regular(path)) {
   if (descriptor_ < 0) throw Error("cannot read {}: {}", path.string(), describe_errno(errno));
   struct stat status {};
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {

@@ -1,6 +1,7 @@
 #include "analyzer/symbols/debug_information.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -55,11 +56,21 @@ std::vector<Dwarf_Die> inlining_at(Dwarf_Die function, Dwarf_Addr address) {
   return chain;
 }
 
+/// libdw opens the file of shared entries by itself, and would wait for ever at a named pipe.
+bool links_to_special_file(Dwarf* dwarf) {
+  const char* name = nullptr;
+  const void* build_id = nullptr;
+  if (dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &build_id) <= 0) return false;
+  std::error_code error;
+  return std::filesystem::is_other(name, error);
+}
+
 }  // namespace
 
 // Units are found by their own ranges, since Clang writes no .debug_aranges.
 DebugInformation::DebugInformation(const ElfFile& file)
     : dwarf_(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), dwarf_end) {
+  if (dwarf_ && links_to_special_file(dwarf_.get())) dwarf_.reset();
   Dwarf_Die entry;
   for (Dwarf_CU* unit = nullptr;
        dwarf_ && dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &entry, nullptr) == 0;) {

@@ -3,14 +3,28 @@
 #include <elfutils/libdwelf.h>
 #include <fmt/ranges.h>
 #include <gelf.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include "analyzer/model/error.h"
 #include "analyzer/model/input_file.h"
 #include "schema/fingerprint.h"
 
 namespace layertrace::symbols {
+namespace {
+
+/// Such files look regular, but a read may take something from the kernel or reach a device.
+bool is_view_of_kernel(const std::filesystem::path& path) {
+  struct statfs volume {};
+  if (statfs(path.c_str(), &volume) != 0) return false;
+  return volume.f_type == PROC_SUPER_MAGIC || volume.f_type == SYSFS_MAGIC || volume.f_type == DEBUGFS_MAGIC ||
+         volume.f_type == TRACEFS_MAGIC;
+}
+
+}  // namespace
 
 std::unique_ptr<ElfFile> ElfFile::open(const std::filesystem::path& path) {
+  if (is_view_of_kernel(path)) return nullptr;
   elf_version(EV_CURRENT);
   try {
     const InputFile input(path);

@@ -28,7 +28,8 @@ int richness(const ElfFile& file) { return (file.has_debug_information() ? 2 : 0
 
 /// Where distributions and `objcopy --add-gnu-debuglink` keep a module's debug file.
 std::vector<fs::path> debug_paths(const Module& module, const ElfFile* file) {
-  if (module.build_id.size() <= 2) return {};
+  if (module.build_id.size() <= 2 || module.build_id.find_first_not_of("0123456789abcdef") != std::string::npos)
+    return {};
   std::vector<fs::path> paths{
       fmt::format("{}/.build-id/{}/{}.debug", kDebugRoot, module.build_id.substr(0, 2), module.build_id.substr(2))};
   GElf_Word checksum = 0;
