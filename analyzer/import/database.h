@@ -16,12 +16,13 @@ struct sqlite3_stmt;
 
 namespace layertrace::imports {
 
-/// An SQLite file whose schema varies with its writer's version. It may be compressed, or damaged.
+/// An SQLite file whose schema varies with its writer's version. It may be compressed, damaged or forged: only its
+/// stored rows are read, and no SQL of its own is run.
 class Database {
  public:
   class Row {
    public:
-    explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+    Row(sqlite3_stmt* statement, std::uint64_t& bytes_read) : statement_(statement), bytes_read_(bytes_read) {}
 
     std::optional<std::int64_t> operator[](int column) const;
     /// The same, with zero for null.
@@ -30,10 +31,13 @@ class Database {
 
    private:
     sqlite3_stmt* statement_;
+    std::uint64_t& bytes_read_;
   };
 
   /// Throws Error.
   explicit Database(const std::filesystem::path& path);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
 
   bool has(const std::string& table) const { return tables_.contains(table); }
 
@@ -47,6 +51,7 @@ class Database {
 
  private:
   void open(const std::string& path);
+  bool goes_round_in_circles();
   void query(const std::string& sql, std::string_view subject, const std::function<void(const Row&)>& on_row);
 
   std::optional<ScratchFile> copy_;
@@ -54,6 +59,9 @@ class Database {
   std::set<std::string> tables_;
   std::string problem_;
   bool is_cut_short_ = false;
+  std::uint64_t size_ = 0;  // unpacked
+  std::uint64_t page_bytes_ = 0;
+  std::uint64_t bytes_read_ = 0;  // by the current query
 };
 
 }  // namespace layertrace::imports
