@@ -10,18 +10,23 @@ constexpr std::uint64_t kLifeOfACall = 1U << 18U;
 constexpr std::uint64_t kLifeOfAWaitingLaunch = 1U << 26U;
 
 constexpr std::size_t kRingSize = kLifeOfACall;
+constexpr std::uint64_t kCallsWithoutRing = 1024;
 
 }  // namespace
 
 Launch* LaunchTable::find(Correlation correlation) {
-  if (ring_.empty()) return nullptr;
-  Launch& slot = ring_[correlation % kRingSize];
-  if (slot.serial != 0 && slot.correlation == correlation) return &slot;
+  if (!ring_.empty()) {
+    Launch& slot = ring_[correlation % kRingSize];
+    if (slot.serial != 0 && slot.correlation == correlation) return &slot;
+  }
   const auto found = displaced_.find(correlation);
   return found == displaced_.end() ? nullptr : &found.value();
 }
 
 Launch& LaunchTable::add(Correlation correlation, Nanos in_use) {
+  // Clearing the ring takes milliseconds, and an input may hold thousands of processes that make one call each.
+  if (last_serial_ < kCallsWithoutRing)
+    return displaced_[correlation] = {.correlation = correlation, .serial = ++last_serial_};
   ring_.resize(kRingSize);
   if (++last_serial_ % kLifeOfACall == 0) forget_old(in_use);
   Launch& slot = ring_[correlation % kRingSize];
