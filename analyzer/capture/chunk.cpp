@@ -3,8 +3,10 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "analyzer/model/error.h"
+#include "analyzer/model/input_limits.h"
 
 namespace layertrace::capture {
 
@@ -32,8 +34,10 @@ Chunk make_problem_chunk(const Diagnostic& problem) {
 }
 
 Diagnostic read_problem_chunk(const Chunk& chunk) {
+  constexpr std::size_t kLongest = 64U << 10U;  // two paths and a sentence
   PayloadReader reader;
-  const auto payload = reader.unpacked(chunk).value_or(std::span<const std::uint8_t>());
+  std::span<const std::uint8_t> payload;
+  if (chunk.header.unpacked_bytes <= kLongest) payload = reader.unpacked(chunk).value_or(payload);
   const auto newline = std::find(payload.begin(), payload.end(), '\n');
   if (newline == payload.end()) return {Severity::kError, "damaged", "A file was damaged before it was packed."};
   return {Severity::kError, {payload.begin(), newline}, {newline + 1, payload.end()}};
@@ -56,11 +60,20 @@ std::optional<std::span<const std::byte>> PayloadReader::packed(const Chunk& chu
 std::optional<std::span<const std::uint8_t>> PayloadReader::unpacked(const Chunk& chunk) {
   const auto frame = packed(chunk);
   if (!frame) return {};
+  admit(chunk, chunk.header.unpacked_bytes);
   unpacked_.resize(chunk.header.unpacked_bytes);
   const std::size_t size = ZSTD_decompressDCtx(static_cast<ZSTD_DCtx*>(decompressor_.get()), unpacked_.data(),
                                                unpacked_.size(), frame->data(), frame->size());
   if (size != unpacked_.size()) return {};
   return unpacked_;
+}
+
+void PayloadReader::admit(const Chunk& chunk, std::uint64_t bytes) {
+  const std::uint64_t excess = excess_of(sizeof chunk.header + chunk.header.packed_bytes, bytes);
+  if (excess == 0 || !chunk.file) return;  // one from a spool was stored as it is
+  std::uint64_t& counted = excesses_[&chunk];
+  if (excess > counted) excess_ += excess - std::exchange(counted, excess);
+  kExcessBytes.enforce(excess_, chunk.file->native());
 }
 
 }  // namespace layertrace::capture

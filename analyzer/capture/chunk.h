@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,13 +33,19 @@ class PayloadReader {
   PayloadReader();
 
   std::optional<std::span<const std::byte>> packed(const Chunk& chunk);
+  /// Throws Error, as `admit` does.
   std::optional<std::span<const std::uint8_t>> unpacked(const Chunk& chunk);
+
+  /// Notes that the chunk stands for so many bytes. Throws Error once those read here have expanded too far.
+  void admit(const Chunk& chunk, std::uint64_t bytes);
 
  private:
   std::optional<InputFile> file_;
   std::shared_ptr<void> decompressor_;
   std::vector<std::byte> packed_;
   std::vector<std::uint8_t> unpacked_;
+  std::map<const Chunk*, std::uint64_t> excesses_;  // so that a chunk which is read again counts once
+  std::uint64_t excess_ = 0;
 };
 
 }  // namespace layertrace::capture

@@ -22,21 +22,29 @@ template <class From, class To>
 class IdTable {
  public:
   void set(From from, To to) {
-    // Ids are dense, but for those in lost chunks. The bound keeps a forged one from asking for all of memory.
-    constexpr std::size_t kLargestGap = 1U << 22U;
+    // Ids are dense, but for those in lost chunks. A forged one must not ask for all of memory.
+    constexpr std::size_t kSlotsForEach = 8;
     const auto index = static_cast<std::size_t>(from);
-    if (index == 0 || index > count_ + kLargestGap) return;
+    if (index == 0) return;
+    if (index > ++count_ * kSlotsForEach) {
+      far_ids_[index] = to;
+      return;
+    }
     if (index >= ids_.size()) ids_.resize(index + 1);
     ids_[index] = to;
-    ++count_;
   }
 
   To operator[](From from) const {
-    return static_cast<std::size_t>(from) < ids_.size() ? ids_[static_cast<std::size_t>(from)] : To{};
+    const auto index = static_cast<std::size_t>(from);
+    const To near = index < ids_.size() ? ids_[index] : To{};
+    if (near != To{} || far_ids_.empty()) return near;
+    const auto far = far_ids_.find(index);
+    return far == far_ids_.end() ? To{} : far->second;
   }
 
  private:
   std::vector<To> ids_;
+  HashMap<std::size_t, To> far_ids_;
   std::size_t count_ = 0;
 };
 

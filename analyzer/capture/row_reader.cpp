@@ -2,6 +2,7 @@
 
 #include <queue>
 
+#include "analyzer/capture/definition_limits.h"
 #include "schema/cpu_records.h"
 
 namespace layertrace::capture {
@@ -26,7 +27,10 @@ struct LaneCursor {
 
 bool RowReader::load(const Chunk& chunk, std::vector<schema::Word>& rows, const OnDamage& on_damage) {
   const auto payload = payloads_.unpacked(chunk);
-  if (payload && decoder_.decode(*payload, chunk.header.records, rows)) return true;
+  if (payload && decoder_.decode(*payload, chunk.header.records, rows)) {
+    payloads_.admit(chunk, std::span(rows).size_bytes());
+    return true;
+  }
   rows.clear();
   on_damage(chunk);
   return false;
@@ -36,8 +40,11 @@ void RowReader::read_definitions(const Stream& stream, const OnRun& on_run, cons
   const auto lane = stream.lanes.find(schema::kDefinitionLane);
   if (lane == stream.lanes.end()) return;
   std::vector<schema::Word> rows;
+  DefinitionLimits limits(stream.file_name);
   for (const Chunk& chunk : lane->second) {
-    if (load(chunk, rows, on_damage) && !on_run(schema::kDefinitionLane, rows)) return;
+    if (!load(chunk, rows, on_damage)) continue;
+    schema::for_each_row(rows, [&](Row row) { limits.check(row); });
+    if (!on_run(schema::kDefinitionLane, rows)) return;
   }
 }
 

@@ -3,14 +3,36 @@
 #include <fmt/format.h>
 #include <symbols_generated.h>
 
+#include "analyzer/model/input_limits.h"
+
 namespace layertrace::capture {
 namespace {
 
-bool read_chunk(std::span<const std::uint8_t> payload, SymbolBundle& bundle) {
+/// Frames share their strings, so this may be far more than the payload.
+std::uint64_t bytes_when_read(const fb::Symbols& symbols, std::string_view file_name) {
+  std::uint64_t bytes = 0;
+  for (const fb::Address* address : *symbols.addresses()) {
+    if (address->frames() == nullptr) continue;
+    kInlinedCalls.enforce(address->frames()->size(), file_name);
+    for (const fb::SourceFrame* frame : *address->frames()) {
+      bytes += sizeof(SourceLine);
+      for (const flatbuffers::String* text : {frame->function(), frame->file()}) {
+        if (text == nullptr) continue;
+        kNameBytes.enforce(text->size(), file_name);
+        bytes += text->size();
+      }
+    }
+  }
+  return bytes;
+}
+
+bool read_chunk(const Chunk& chunk, PayloadReader& reader, SymbolBundle& bundle) {
+  const auto payload = reader.unpacked(chunk).value_or(std::span<const std::uint8_t>());
   flatbuffers::Verifier verifier(payload.data(), payload.size());
   if (!fb::VerifySizePrefixedSymbolsBuffer(verifier)) return false;
   const fb::Symbols& symbols = *fb::GetSizePrefixedSymbols(payload.data());
   if (symbols.identity() == nullptr || symbols.addresses() == nullptr) return false;
+  reader.admit(chunk, bytes_when_read(symbols, chunk.file->native()));
   auto& addresses = bundle[symbols.identity()->str()];
   for (const fb::Address* address : *symbols.addresses()) {
     std::vector<SourceLine>& lines = addresses[address->offset()];
@@ -53,7 +75,7 @@ SymbolBundle read_symbol_chunks(std::span<const Chunk> chunks, Diagnostics& diag
   SymbolBundle bundle;
   PayloadReader reader;
   for (const Chunk& chunk : chunks) {
-    if (const auto payload = reader.unpacked(chunk); payload && read_chunk(*payload, bundle)) continue;
+    if (read_chunk(chunk, reader, bundle)) continue;
     diagnostics.add(Severity::kError, "damaged",
                     fmt::format("{}: some embedded symbols are damaged, and were skipped.", chunk.file->string()));
   }

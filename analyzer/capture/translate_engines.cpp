@@ -45,34 +45,38 @@ void publish(const schema::PassTokens& record, const Translation& to) {
       PassTokens{to.moment, record.tokens, record.sequences == 0 ? std::nullopt : std::optional(record.sequences)});
 }
 
-void publish(const schema::ScopeScript& record, const Translation& to) {
+/// Returns whether all of it was understood.
+bool play(const schema::ScopeScript& record, const Translation& to) {
   const std::string_view text = (*to.ids.catalog)[to.ids.names[record.script]];
   const char* const end = text.data() + text.size();
+  bool is_known = true;
   for (const char* at = text.data(); at != end;) {
     // The kind goes where a row has its time, just before the fields.
     std::array<schema::Word, schema::kRowPrefixWords + schema::ScopeScript::kMostFields> row{};
     std::size_t filled = 1;
     do {
-      if (filled == row.size()) return;
+      if (filled == row.size()) return false;
       const auto [stop, error] = std::from_chars(at, end, row[filled++], 16);
-      if (error != std::errc() || stop == end) return;
+      if (error != std::errc() || stop == end) return false;
       at = stop + 1;
     } while (at[-1] != '\n');
     const auto kind = static_cast<schema::Kind>(row[1]);
     row[0] = schema::row_header(kind, filled - schema::kRowPrefixWords, 0);
-    if (kind != schema::ScopeScript::kKind) translate_engine_record(schema::Row(row.data()), to);
+    is_known &= kind != schema::ScopeScript::kKind && translate_engine_record(schema::Row(row.data()), to);
   }
+  return is_known;
 }
 
 }  // namespace
 
 bool translate_engine_record(schema::Row row, const Translation& to) {
   if (row.kind() == schema::Kind::kEngineProfile) return true;  // it was read ahead
+  if (row.kind() == schema::Kind::kScopeScript) return play(row.as<schema::ScopeScript>(), to);
   const auto publish_any_of = [&]<class... Records> {
     return ((row.kind() == Records::kKind && (publish(row.as<Records>(), to), true)) || ...);
   };
   return publish_any_of.operator()<schema::ScopeBegin, schema::ScopeEnd, schema::ScopeTensors, schema::ScopeWork,
-                                   schema::ScopeWeight, schema::ScopeScript, schema::PassTokens>();
+                                   schema::ScopeWeight, schema::PassTokens>();
 }
 
 }  // namespace layertrace::capture

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/model/input_file.h"
+#include "analyzer/model/input_limits.h"
 
 namespace layertrace::imports {
 namespace {
@@ -40,8 +41,6 @@ class PlainStream : public ByteStream {
   }
 
   std::string problem_;
-
- private:
   InputFile file_;
   std::uint64_t offset_ = 0;
 };
@@ -68,6 +67,8 @@ class CompressedStream : public PlainStream {
         problem_ = fmt::format("its {} stream is cut short", format_);
       }
     }
+    expanded_ += out.size() - room.size();
+    kExcessBytes.enforce(excess_of(offset_, expanded_), file_.path().native());
     return out.size() - room.size();
   }
 
@@ -80,6 +81,7 @@ class CompressedStream : public PlainStream {
 
  private:
   std::string_view format_;
+  std::uint64_t expanded_ = 0;
   std::vector<char> buffer_ = std::vector<char>(128U << 10U);
 };
 

@@ -8,9 +8,10 @@ namespace {
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 Path split(std::string_view name, char separator) {
+  constexpr std::size_t kMostParts = 64;  // each gets a name that repeats all those before it
   Path parts;
   while (!name.empty()) {
-    const std::size_t end = std::min(name.find(separator), name.size());
+    const std::size_t end = parts.size() + 1 == kMostParts ? name.size() : std::min(name.find(separator), name.size());
     if (end != 0) parts.emplace_back(name.substr(0, end));
     name.remove_prefix(std::min(end + 1, name.size()));
   }

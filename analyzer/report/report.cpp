@@ -8,6 +8,7 @@
 #include "analyzer/derive/facts.h"
 #include "analyzer/findings/findings.h"
 #include "analyzer/model/error.h"
+#include "analyzer/model/input_limits.h"
 #include "analyzer/report/frames.h"
 #include "analyzer/report/guest.h"
 #include "analyzer/report/overview.h"
@@ -70,6 +71,20 @@ void play(Source& source, const std::vector<const Process*>& processes, const Sc
   }
 }
 
+/// Tables spell out each layer's path, so a long name costs again for every layer beneath it.
+void limit_paths(const derive::RangeTree& tree) {
+  std::uint64_t total = 0;
+  std::vector<std::pair<derive::RangeNodeId, std::uint64_t>> pending{{}};
+  while (!pending.empty()) {
+    const auto [id, above] = pending.back();
+    pending.pop_back();
+    const std::uint64_t length = above + tree[id].name.size() + 1;
+    total += length;
+    for (const derive::RangeNodeId child : tree[id].children) pending.emplace_back(child, length);
+  }
+  kLayerPathBytes.enforce(total, "the input");
+}
+
 std::vector<std::unique_ptr<analysis::Analysis>> analyses_for(const analysis::Context& context, Guest::Needs needs) {
   if (needs == Guest::Needs::kTables) return analysis::make_analyses(context);
   std::vector<std::unique_ptr<analysis::Analysis>> analyses;
@@ -113,6 +128,7 @@ Tables build_report(Source& source, symbols::Symbolizer& symbolizer, const Scope
   bus.publish(derive::Suppressions{scope.suppressions, [&](StackId stack) { return matcher.match(stack); }});
   bus.publish(scope.peaks);
   play(source, processes, scope, bus, facts, discovery, progress);
+  limit_paths(facts.range_tree());
 
   Diagnostics diagnostics = source.diagnostics();
   const auto stack_reader = [&](auto read) -> std::function<Cell(StackId)> {
