@@ -9,6 +9,7 @@
 #include "analyzer/findings/findings.h"
 #include "analyzer/model/error.h"
 #include "analyzer/model/input_limits.h"
+#include "analyzer/report/clock_alignment.h"
 #include "analyzer/report/frames.h"
 #include "analyzer/report/guest.h"
 #include "analyzer/report/overview.h"
@@ -27,13 +28,16 @@ std::vector<const Process*> select_processes(std::span<const Process> all, const
     if (labels.size() < 10) labels.insert(process.label());
     end = std::max(end, process.end);
     if (scope.process.empty() || scope.process == process.name() ||
-        (process.pid && scope.process == std::to_string(*process.pid))) {
+        (process.pid && scope.process == std::to_string(*process.pid)) ||
+        (process.rank && scope.process == fmt::format("rank:{}", *process.rank)) ||
+        scope.process == fmt::format("host:{}", process.host)) {
       named.push_back(&process);
     }
   }
   if (all.empty()) return {};
   if (named.empty())
-    throw Error("no process has the pid or name '{}'; the capture has {}", scope.process, fmt::join(labels, ", "));
+    throw Error("no process has the pid or name '{}'; the capture has {}. rank:N and host:NAME also serve",
+                scope.process, fmt::join(labels, ", "));
   std::erase_if(named, [&](const Process* process) {
     return process->end < scope.window.from || process->start > scope.window.to;
   });
@@ -107,6 +111,7 @@ Tables build_report(Source& source, symbols::Symbolizer& symbolizer, const Scope
 
 Tables build_report(Source& source, symbols::Symbolizer& symbolizer, const Scope& scope, const Progress& progress,
                     const Guest& guest) {
+  align_clocks(source, progress);
   const std::vector<const Process*> processes = select_processes(source.processes(), scope);
   const Catalog& catalog = source.catalog();
   EventBus bus;
