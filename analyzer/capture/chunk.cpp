@@ -70,10 +70,10 @@ std::optional<std::span<const std::uint8_t>> PayloadReader::unpacked(const Chunk
 
 void PayloadReader::admit(const Chunk& chunk, std::uint64_t bytes) {
   const std::uint64_t excess = excess_of(sizeof chunk.header + chunk.header.packed_bytes, bytes);
-  if (excess == 0 || !chunk.file) return;  // one from a spool was stored as it is
+  if (excess == 0) return;
   std::uint64_t& counted = excesses_[&chunk];
   if (excess > counted) excess_ += excess - std::exchange(counted, excess);
-  kExcessBytes.enforce(excess_, chunk.file->native());
+  kExcessBytes.enforce(excess_, chunk.file ? std::string_view(chunk.file->native()) : "the capture");
 }
 
 }  // namespace layertrace::capture
