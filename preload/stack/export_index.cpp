@@ -10,6 +10,9 @@ namespace {
 // Sorting costs about as much as this many scans, which is more than a short-lived process needs.
 constexpr unsigned kScansBeforeSorting = 32;
 
+constexpr unsigned kIndexBits = 24;
+constexpr std::uint64_t kIndexMask = (1U << kIndexBits) - 1;
+
 bool is_function(const Elf64_Sym& symbol) {
   return ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF && symbol.st_size != 0;
 }
@@ -38,23 +41,22 @@ std::string_view ExportIndex::name_at(const link_map& map, std::uint64_t offset)
   if (by_address_.empty()) {
     std::ranges::for_each(symbols_, consider);
   } else {
-    auto after =
-        std::ranges::upper_bound(by_address_, offset, {}, [&](std::uint32_t i) { return symbols_[i].st_value; });
-    while (after != by_address_.begin() && consider(symbols_[*(after - 1)])) --after;
+    auto after = std::ranges::upper_bound(by_address_, offset << kIndexBits | kIndexMask);
+    while (after != by_address_.begin() && consider(symbols_[*(after - 1) & kIndexMask])) --after;
   }
   return best;
 }
 
 void ExportIndex::build() {
-  by_address_ = sys::map_array<std::uint32_t>(std::ranges::count_if(symbols_, is_function));
+  if (symbols_.size() > kIndexMask) return;
+  by_address_ = sys::map_array<std::uint64_t>(std::ranges::count_if(symbols_, is_function));
   std::size_t count = 0;
   for (std::uint32_t i = 0; i < symbols_.size() && count < by_address_.size(); ++i) {
-    if (is_function(symbols_[i])) by_address_[count++] = i;
+    if (is_function(symbols_[i])) by_address_[count++] = symbols_[i].st_value << kIndexBits | i;
   }
   // Heap sort needs no stack to speak of.
-  const auto address = [&](std::uint32_t i) { return symbols_[i].st_value; };
-  std::ranges::make_heap(by_address_, {}, address);
-  std::ranges::sort_heap(by_address_, {}, address);
+  std::ranges::make_heap(by_address_);
+  std::ranges::sort_heap(by_address_);
 }
 
 void ExportIndex::release() {

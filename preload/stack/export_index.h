@@ -22,7 +22,7 @@ class ExportIndex {
   unsigned lookups_ = 0;
   DynamicSymbols table_;
   std::span<const Elf64_Sym> symbols_;
-  std::span<std::uint32_t> by_address_;
+  std::span<std::uint64_t> by_address_;  // each function's address, above its index
 };
 
 }  // namespace layertrace::stack

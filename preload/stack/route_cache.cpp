@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <limits>
 #include <new>
 
@@ -17,37 +18,12 @@ constexpr int kShapesToTry = 6;
 
 }  // namespace
 
-void Route::note_step(UnwindRule rule, const Cursor& callee, const Cursor& caller) {
-  if (rule.kind == UnwindRule::kSignal) return abandon();
-  if (rule.kind != UnwindRule::kFromSp) note(fp_saved_at_);
-  if (rule.kind == UnwindRule::kRealigned) {
-    note(callee.fp - rule.offset_words * kWord);
-    fp_saved_at_ = callee.fp;
-  } else if (rule.fp_slot != UnwindRule::kFpUnchanged) {
-    fp_saved_at_ = rule.fp_slot == UnwindRule::kFpLost ? 0 : caller.sp - rule.fp_slot * kWord;
-  }
-  note(caller.sp - kWord);
-}
-
-void Route::note(std::uintptr_t address) {
-  const std::uintptr_t offset = address - frame_;
-  if (size_ == kMaxSlots || offset % kWord != 0 || offset / kWord > std::numeric_limits<Slot>::max()) return abandon();
-  slots_[size_++] = static_cast<Slot>(offset / kWord);
-}
-
-// Odd and unrelated, so that two sets of words have the same weighted sum only by chance.
-constexpr std::array<std::uint64_t, Route::kMaxSlots> RouteCache::kWeights = [] {
-  std::array<std::uint64_t, Route::kMaxSlots> weights{};
-  for (std::size_t index = 0; index < weights.size(); ++index) weights[index] = sys::mix(sys::mix(0, index), 0) | 1U;
-  return weights;
-}();
-
-std::uint64_t RouteCache::search(const void* frame, std::uint64_t origin) {
+[[gnu::hot]] std::uint64_t RouteCache::search(const void* frame, std::uint64_t origin, Reading reading) {
   Index shape = by_origin_[origin % kBuckets];
   for (int tries = 0; shape != 0 && tries < kShapesToTry; shape = at(shape).other_shape, ++tries) {
     const Entry& entry = at(shape);
     if (!entry.begins_at(frame, origin)) continue;
-    const std::uint64_t found = digest(entry, origin);
+    const std::uint64_t found = reading.digest_for(entry, origin);
     Index index = found == entry.digest ? shape : by_digest_[(found >> 32U) % kBuckets];
     while (index != 0 && at(index).digest != found) index = at(index).other_digest;
     if (index == 0) continue;
@@ -57,21 +33,35 @@ std::uint64_t RouteCache::search(const void* frame, std::uint64_t origin) {
   return 0;
 }
 
-void RouteCache::store(const Route& route, std::uint64_t origin, std::uint64_t result) {
-  if (!route.is_whole_) return;
-  const std::size_t units = (sizeof(Entry) + route.size_ * sizeof(Route::Slot) + kUnitBytes - 1) / kUnitBytes;
+void RouteCache::store(const void* frame, bool needs_fp, std::span<const Trail::Word> words, std::uint64_t origin,
+                       std::uint64_t result) {
+  const auto start = reinterpret_cast<std::uintptr_t>(frame);
+  const auto has_slot = [&](const Trail::Word& word) {
+    return word.address % kWord == start % kWord &&
+           (word.address - start) / kWord <= std::numeric_limits<Slots::value_type>::max();
+  };
+  if (words.size() >= kMaxSlots || !std::ranges::all_of(words, has_slot)) return;
+  constexpr std::size_t kInGroup = Slots().size();
+  const std::size_t groups = (words.size() + (needs_fp ? 1 : 0) + kInGroup - 1) / kInGroup;
+  const std::size_t units = (sizeof(Entry) + groups * sizeof(Slots) + kUnitBytes - 1) / kUnitBytes;
   if (used_units_ + units > kUnits) clear();
   const auto index = static_cast<Index>(used_units_);
   used_units_ += units;
 
-  Entry& entry = *new (&at(index)) Entry{.frame = route.frame_,
+  Entry& entry = *new (&at(index)) Entry{.frame = start,
                                          .result = result,
                                          .origin = static_cast<std::uint32_t>(origin),
-                                         .size = static_cast<std::uint16_t>(route.size_)};
-  std::copy_n(route.slots_.begin(), route.size_, reinterpret_cast<Route::Slot*>(&entry + 1));
-  for (std::size_t slot = 0; slot < route.size_; ++slot) entry.shape += (route.slots_[slot] + 1) * kWeights[slot];
-  entry.shape = sys::mix(origin, entry.shape);
-  entry.digest = digest(entry, origin);
+                                         .groups = static_cast<std::uint16_t>(groups)};
+  // The last group is filled up with the saved fp, or else the return address, which the origin has anyway.
+  const Slots::value_type filler = needs_fp ? 0 : 1;
+  auto* slots = reinterpret_cast<Slots*>(&entry + 1);
+  entry.shape = sys::mix(0, origin);
+  for (std::size_t group = 0; group < groups; ++group) {
+    for (std::size_t place = 0, word = group * kInGroup; place < kInGroup; ++place, ++word)
+      slots[group][place] = word < words.size() ? (words[word].address - start) / kWord : filler;
+    entry.shape = sys::mix(entry.shape, std::bit_cast<std::uint64_t>(slots[group]));
+  }
+  entry.digest = Reading().digest_for(entry, origin);
 
   Index& shapes = by_origin_[origin % kBuckets];
   Index& digests = by_digest_[(entry.digest >> 32U) % kBuckets];
@@ -97,7 +87,7 @@ void RouteCache::clear() {
   used_units_ = sizeof(Entry) / kUnitBytes;
 }
 
-void RouteCache::arrive_at(Index index) {
+[[gnu::hot]] void RouteCache::arrive_at(Index index) {
   at(last_).next = {index, at(last_).next[0]};
   move_to(index);
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "preload/sys/memory.h"
@@ -18,34 +19,50 @@ using Writer = record::Dictionary::Writer;
 void WalkMemory::reset() {
   readable = {};
   anchor = {};
+  trail.forget();
   walks = own_stack_top = 0;
   if (routes != nullptr) routes->clear();
 }
 
-schema::FrameId StackTable::capture_by_walking(const void* hook_frame, WalkMemory& memory) {
-  const std::uint64_t origin = origin_of(hook_frame, memory.anchor);
-  Walk found = walk(hook_frame, memory, memory.anchor);
+[[gnu::hot, gnu::noinline]] schema::FrameId StackTable::capture(const void* hook_frame, WalkMemory& memory) {
+  const std::uint64_t known =
+      memory.routes == nullptr ? 0 : memory.routes->find(hook_frame, origin_of(hook_frame, memory.anchor));
+  return known != 0 ? schema::FrameId{known} : capture_by_walking(hook_frame, memory);
+}
+
+[[gnu::noinline]] schema::FrameId StackTable::capture_by_walking(const void* hook_frame, WalkMemory& memory) {
+  if (const std::uint64_t unloads = unloads_.load(std::memory_order_relaxed); memory.unloads != unloads) {
+    memory.trail.forget();
+    memory.bookmark.entry = nullptr;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    memory.unloads = unloads;
+  }
+  const Trail::Walk walk =
+      memory.trail.walk(Cursor::caller_of(hook_frame), memory.readable,
+                        [&](std::uintptr_t address) { return site_at(address, &memory.bookmark); });
+  bool is_new = false;
+  {
+    FrameTree::Descent descent(frames_, walk.kept == 0 ? 0 : walk.frames[walk.kept - 1].name);
+    if (walk.is_cut) descent.enter(Site::kUnknownCode);
+    for (Trail::Frame& frame : walk.frames.subspan(walk.kept)) {
+      if (frame.site.is_shown()) descent.enter(frame.site.location);
+      frame.name = descent.frame();
+    }
+    is_new = descent.has_defined();
+  }
+  memory.trail.keep(walk);
   // Only a stack that has come again is worth remembering: most of those in a program's start-up never do.
-  if (const std::uint64_t known = stacks_.find(found.hash); known != 0) {
-    remember(origin, known, memory);
-    return schema::FrameId{known};
-  }
-  if (found.is_anchored) found.depth = walk(hook_frame, memory, {}).depth;
-  return define_frames(found, memory);
+  if (!is_new && walk.is_plain) remember(hook_frame, walk.frames, memory);
+  return schema::FrameId{walk.frames.back().name};
 }
 
-Anchor StackTable::anchor_at(const void* frame, WalkMemory& memory) {
-  std::uint64_t hash = recall(frame, memory);
-  if (hash == 0) {
-    const std::uint64_t origin = origin_of(frame, memory.anchor);
-    hash = walk(frame, memory, memory.anchor).hash;
-    remember(origin, hash, memory);
-  }
+[[gnu::hot]] Anchor StackTable::anchor_at(const void* frame, WalkMemory& memory) {
+  const auto beyond = static_cast<std::uint64_t>(capture(frame, memory));
   const Cursor cursor = Cursor::caller_of(frame);
-  return {cursor.sp, cursor.address, hash, sys::mix(sys::mix(hash, cursor.sp), cursor.address)};
+  return {cursor.sp, cursor.address, sys::mix(sys::mix(sys::mix(0, beyond), cursor.sp), cursor.address)};
 }
 
-void StackTable::remember(std::uint64_t origin, std::uint64_t result, WalkMemory& memory) {
+void StackTable::remember(const void* hook_frame, std::span<const Trail::Frame> frames, WalkMemory& memory) {
   constexpr std::uint64_t kBusy = 1024;
   ++memory.walks;
   // Now and then, since the thread may be on a fiber or a signal stack, and finding that out takes system calls.
@@ -58,74 +75,30 @@ void StackTable::remember(std::uint64_t origin, std::uint64_t result, WalkMemory
     if (memory.routes == nullptr && route_caches_left_.fetch_sub(1) > 0)
       memory.routes = sys::create_unscanned<RouteCache>();
   }
-  if (memory.routes != nullptr && memory.readable.holds(memory.own_stack_top))
-    memory.routes->store(memory.route, origin, result);
+  if (memory.routes == nullptr || !memory.readable.holds(memory.own_stack_top)) return;
+
+  const Anchor& anchor = memory.anchor;
+  auto last = std::ranges::partition_point(frames, [&](const auto& frame) { return frame.cursor.sp > anchor.sp; });
+  if (last == frames.end() || last->cursor.sp != anchor.sp || last->cursor.address != anchor.address)
+    last = frames.begin();
+  memory.routes->store(hook_frame, frames.back().needs_fp, memory.trail.words_between(frames.back(), *last),
+                       origin_of(hook_frame, anchor), frames.back().name);
 }
 
-// The hash is taken on the way, where it is free: each step waits on loads, and the hash does not hold those up.
-StackTable::Walk StackTable::walk(const void* frame, WalkMemory& memory, Anchor anchor) {
-  Cursor cursor = Cursor::caller_of(frame);
-  Walk found{0, sys::mix(0, 0)};
-  const auto add = [&](std::uint32_t location) {
-    memory.locations[found.depth++] = location;
-    found.hash = sys::mix(found.hash, location);
-  };
-  memory.readable.enter(cursor.sp);
-  memory.route.begin(frame);
-  // Counts steps rather than kept frames, so that a corrupt stack cannot loop through the frames that are left out.
-  for (std::size_t steps = 1; steps < WalkMemory::kMaxDepth; ++steps) {
-    if (cursor.sp == anchor.sp && cursor.address == anchor.address) [[unlikely]] {
-      return {found.depth, sys::mix(sys::mix(found.hash, 0), anchor.hash), true};
-    }
-    const std::uint64_t known = sites_.find(cursor.address);
-    const Site site = known != 0 ? std::bit_cast<Site>(known) : learn_site(cursor.address);
-    if (site.location == Site::kUnknownCode) break;
-    if (site.location != Site::kOurOwn) add(site.location);
-    const Cursor callee = cursor;
-    if (cursor.step(site.rule, memory.readable)) {
-      memory.route.note_step(site.rule, callee, cursor);
-      continue;
-    }
-    if (site.rule.kind != UnwindRule::kOutermost && site.rule.kind != UnwindRule::kUnknown) memory.route.abandon();
-    // The loader's entry point, which calls constructors, has no unwind table to say that it is the outermost.
-    if (site.rule.kind == UnwindRule::kOutermost || initial_stack - cursor.sp <= 16) return found;
-    break;
-  }
-  add(Site::kUnknownCode);
-  return found;
-}
-
-StackTable::Site StackTable::learn_site(std::uintptr_t address) {
+Site StackTable::learn_site(std::uintptr_t address, UnwindBookmark* bookmark) {
   // Generated code is in no module. It is not cached, since a module may be loaded there later.
   dl_find_object found;
   if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return {};
-  Site site{Site::kOurOwn, find_unwind_rule(found.dlfo_eh_frame, address)};
+  Site site{Site::kOurOwn, find_unwind_rule(found.dlfo_eh_frame, address, bookmark)};
 
   Writer writer(dictionary_);
   if (const std::uint64_t known = sites_.find(address); known != 0) return std::bit_cast<Site>(known);
   if (found.dlfo_link_map != module_at(&own_elf_header)) {
     site.location = static_cast<std::uint32_t>(modules_.locate(writer, *found.dlfo_link_map, address));
   }
-  if (site.location != Site::kUnknownCode) sites_.store(address, std::bit_cast<std::uint64_t>(site));
+  if (site.location == Site::kUnknownCode) return {};
+  sites_.store(address, std::bit_cast<std::uint64_t>(site));
   return site;
-}
-
-schema::FrameId StackTable::define_frames(Walk found, const WalkMemory& memory) {
-  Writer writer(dictionary_);
-  // The hash of each frame together with its callers names a node of the tree.
-  std::uint64_t hash = 0;
-  for (std::size_t index = found.depth; index-- > 0;) hashes_[index] = hash = sys::mix(hash, memory.locations[index]);
-  std::size_t unknown = 0;
-  std::uint64_t frame = 0;
-  while (unknown < found.depth && (frame = frames_.find(hashes_[unknown])) == 0) ++unknown;
-  while (unknown-- > 0) {
-    const schema::FrameId caller{frame};
-    frame = ++last_frame_;
-    writer.define(schema::Frame{schema::FrameId{frame}, caller, schema::LocationId{memory.locations[unknown]}});
-    frames_.store(hashes_[unknown], frame);
-  }
-  if (frame != 0) stacks_.store(found.hash, frame);
-  return schema::FrameId{frame};
 }
 
 std::optional<bool> is_inside_own_frame(std::uintptr_t address) {
@@ -136,8 +109,7 @@ std::optional<bool> is_inside_own_frame(std::uintptr_t address) {
   bool left_current_hook = false;
   dl_find_object found;
   for (std::size_t steps = 0;
-       steps < WalkMemory::kMaxDepth && _dl_find_object(reinterpret_cast<void*>(cursor.address), &found) == 0;
-       ++steps) {
+       steps < Trail::kMaxDepth && _dl_find_object(reinterpret_cast<void*>(cursor.address), &found) == 0; ++steps) {
     const std::uintptr_t bottom = cursor.sp;
     const UnwindRule rule = find_unwind_rule(found.dlfo_eh_frame, cursor.address);
     if (!cursor.step(rule, readable)) break;

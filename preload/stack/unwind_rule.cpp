@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <new>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -104,21 +106,28 @@ struct TableState {
   SavedRegister return_address;
 };
 
-/// Runs call frame instructions up to one address.
+/// Runs call frame instructions up to one address, and then perhaps up to a later one.
 class Interpreter {
  public:
-  Interpreter(const Entry& entry, std::uintptr_t target) : entry_(entry), location_(entry.start), target_(target) {}
+  explicit Interpreter(const Entry& entry) : entry_(entry), location_(entry.start) {}
 
-  std::optional<TableState> run() {
-    if (!run(entry_.common_program)) return {};
-    initial_ = state_;
+  std::optional<TableState> run_to(std::uintptr_t target) {
+    const bool has_begun = target_ != 0;
+    target_ = target;
+    if (!has_begun) {
+      reader_ = DwarfReader(entry_.common_program.data());
+      if (!run(entry_.common_program)) return {};
+      initial_ = state_;
+      reader_ = DwarfReader(entry_.program.data());
+    }
     if (!run(entry_.program)) return {};
     return state_;
   }
 
+  std::uintptr_t target() const { return target_; }
+
  private:
   bool run(Program program) {
-    reader_ = DwarfReader(program.data());
     while (reader_.position() < program.data() + program.size() && location_ <= target_) {
       if (!step(reader_.byte())) return false;
     }
@@ -228,10 +237,10 @@ class Interpreter {
     return true;
   }
 
-  const Entry& entry_;
+  Entry entry_;
   DwarfReader reader_{nullptr};
   std::uintptr_t location_;
-  std::uintptr_t target_;
+  std::uintptr_t target_ = 0;
   TableState state_;
   TableState initial_;
   std::array<TableState, 4> remembered_;
@@ -258,15 +267,32 @@ UnwindRule rule_from(const TableState& state) {
   return rule;
 }
 
+std::optional<TableState> run_from(UnwindBookmark& bookmark, const Entry& entry, std::uintptr_t address) {
+  static_assert(sizeof(Interpreter) <= sizeof bookmark.reader);
+  auto* interpreter = reinterpret_cast<Interpreter*>(bookmark.reader.data());
+  const bool goes_on = bookmark.entry == entry.program.data() && interpreter->target() <= address;
+  // A signal handler may leave by longjmp at any moment.
+  bookmark.entry = nullptr;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (!goes_on) interpreter = new (interpreter) Interpreter(entry);
+  const std::optional<TableState> state = interpreter->run_to(address);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (state) bookmark.entry = entry.program.data();
+  return state;
+}
+
 }  // namespace
 
-UnwindRule find_unwind_rule(const void* eh_frame_header, std::uintptr_t address) {
+UnwindRule find_unwind_rule(const void* eh_frame_header, std::uintptr_t address, UnwindBookmark* bookmark) {
   if (eh_frame_header == nullptr) return {};
   const std::uint8_t* found = search_table(static_cast<const std::uint8_t*>(eh_frame_header), address);
   const std::optional<Entry> entry = found == nullptr ? std::nullopt : read_entry(found);
   if (!entry || address - entry->start >= entry->length) return {};
   if (entry->is_signal_frame) return {UnwindRule::kSignal};
-  const std::optional<TableState> state = Interpreter(*entry, address).run();
+  constexpr std::size_t kLongProgram = 512;
+  const std::optional<TableState> state = bookmark != nullptr && entry->program.size() >= kLongProgram
+                                              ? run_from(*bookmark, *entry, address)
+                                              : Interpreter(*entry).run_to(address);
   return state ? rule_from(*state) : UnwindRule{};
 }
 
