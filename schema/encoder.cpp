@@ -2,6 +2,7 @@
 
 #include <events_generated.h>
 #define ZSTD_STATIC_LINKING_ONLY
+#define ZSTD_DISABLE_DEPRECATE_WARNINGS
 #include <zstd.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@ namespace layertrace::schema {
 namespace {
 
 constexpr std::size_t kKinds = 256;
+constexpr std::size_t kWordsAhead = 256;
 
 /// Hands FlatBuffers the one buffer that it is allowed.
 class FixedBuffer final : public flatbuffers::Allocator {
@@ -41,32 +43,47 @@ bool deltas_are_smaller(std::size_t count, Read read) {
   return saved > 0;
 }
 
+using Bytes [[gnu::vector_size(16)]] = std::uint8_t;
+
+/// The planes of 16 values that are each `kVectors` bytes long.
+template <std::size_t kVectors>
+[[gnu::always_inline]] inline void transpose(std::array<Bytes, kVectors>& bytes) {
+  // Interleaving the two halves turns each byte's position by one bit, so four rounds swap value and plane.
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    const std::array<Bytes, kVectors> before = bytes;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kVectors / 2; ++i) {
+      const Bytes low = before[i];
+      const Bytes high = before[i + kVectors / 2];
+      bytes[2 * i] = __builtin_shufflevector(low, high, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+      bytes[2 * i + 1] =
+          __builtin_shufflevector(low, high, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+    }
+  }
+}
+
 /// Writes the lowest byte of every shifted value, then every second byte, and so on up to `width`.
+template <std::size_t kMostWidth>
 void split_into_planes(std::span<const Word> values, int shift, std::size_t width, std::uint8_t* out) {
   using Words [[gnu::vector_size(16)]] = Word;
-  using Bytes [[gnu::vector_size(16)]] = std::uint8_t;
-  constexpr std::size_t kVectors = sizeof(Word);
+  using Halves [[gnu::vector_size(16)]] = float;  // the one type that SSE2 picks from two vectors at once
+  const auto pair_at = [&](std::size_t at) { return Words{values[at], values[at + 1]} >> shift; };
   std::size_t at = 0;
   for (; at + sizeof(Bytes) <= values.size(); at += sizeof(Bytes)) {
-    std::array<Bytes, kVectors> bytes;
+    std::array<Bytes, kMostWidth> bytes;
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < kVectors; ++i)
-      bytes[i] = std::bit_cast<Bytes>(Words{values[at + 2 * i], values[at + 2 * i + 1]} >> shift);
-      // Interleaving the two halves turns each byte's 7-bit position by one bit, so four rounds swap value and plane.
-#pragma GCC unroll 4
-    for (int round = 0; round < 4; ++round) {
-      const std::array<Bytes, kVectors> before = bytes;
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < kVectors / 2; ++i) {
-        const Bytes low = before[i];
-        const Bytes high = before[i + kVectors / 2];
-        bytes[2 * i] = __builtin_shufflevector(low, high, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-        bytes[2 * i + 1] =
-            __builtin_shufflevector(low, high, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+    for (std::size_t i = 0; i < kMostWidth; ++i) {
+      if constexpr (kMostWidth == sizeof(Word)) {
+        bytes[i] = std::bit_cast<Bytes>(pair_at(at + 2 * i));
+      } else {
+        bytes[i] = std::bit_cast<Bytes>(__builtin_shufflevector(
+            std::bit_cast<Halves>(pair_at(at + 4 * i)), std::bit_cast<Halves>(pair_at(at + 4 * i + 2)), 0, 2, 4, 6));
       }
     }
+    transpose(bytes);
 #pragma GCC unroll 8
-    for (std::size_t plane = 0; plane < kVectors; ++plane) {
+    for (std::size_t plane = 0; plane < kMostWidth; ++plane) {
       if (plane < width) std::memcpy(out + plane * values.size() + at, &bytes[plane], sizeof(Bytes));
     }
   }
@@ -112,7 +129,12 @@ class ChunkEncoder::Builder {
 
   bool index_rows(ChunkHeader& header) {
     std::size_t count = 0;
-    const std::size_t sound = sound_words(rows_, [&](std::size_t at, Kind kind) {
+    const std::size_t sound = sound_words(rows_, [&, rows = rows_.data()](std::size_t at, Kind kind) {
+      // A slow program has pushed most of the block out of the caches by now.
+      __builtin_prefetch(rows + at + kWordsAhead);
+      if (Row(rows + at).text_size() != 0) [[unlikely]] {
+        text_bytes_[static_cast<std::size_t>(kind)] += Row(rows + at).text_size();
+      }
       memory_.starts_[count] = static_cast<std::uint16_t>(at);
       memory_.kinds_[count++] = static_cast<std::uint8_t>(kind);
       ++counts_[static_cast<std::size_t>(kind)];
@@ -139,8 +161,7 @@ class ChunkEncoder::Builder {
     }
     const auto field_vector = builder_.CreateVector(fields.data(), first.field_count());
 
-    std::size_t text_bytes = 0;
-    for (const std::uint16_t start : starts) text_bytes += row_at(start).text_size();
+    const std::size_t text_bytes = text_bytes_[static_cast<std::size_t>(first.kind())];
     flatbuffers::Offset<fb::Column> text_sizes;
     flatbuffers::Offset<flatbuffers::Vector<std::uint8_t>> text;
     if (text_bytes != 0) {
@@ -156,20 +177,23 @@ class ChunkEncoder::Builder {
   flatbuffers::Offset<fb::Column> column(Starts starts, Read read) {
     const auto value_at = [starts, read, rows = rows_.data()](std::size_t i) { return read(Row(rows + starts[i])); };
     const auto values = std::span(memory_.values_).first(starts.size());
-    const bool delta = deltas_are_smaller(values.size(), value_at);
+    const std::size_t count = values.size();
+    const bool delta = deltas_are_smaller(count, value_at);
     const Word base = delta ? value_at(0) : 0;
     Word signed_bits = 0;
     Word bits = 0;
     if (delta) {
       Word previous = base;
-      for (std::size_t i = 0; i < values.size(); ++i) {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < count; ++i) {
         const Word value = value_at(i);
         const Word difference = value - std::exchange(previous, value);
         signed_bits |= difference;
         bits |= values[i] = zigzag(difference);
       }
     } else {
-      for (std::size_t i = 0; i < values.size(); ++i) signed_bits = bits |= values[i] = value_at(i);
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < count; ++i) signed_bits = bits |= values[i] = value_at(i);
     }
     // Dropping zeros from the low end of a difference and then zigzagging is the same as shifting its zigzag.
     const int shift = bits == 0 ? 0 : std::countr_zero(signed_bits);
@@ -177,14 +201,14 @@ class ChunkEncoder::Builder {
     const std::size_t width = (std::bit_width(bits >> shift) + 7) / 8;
     std::uint8_t* out = nullptr;
     const auto planes = builder_.CreateUninitializedVector(width * values.size(), &out);
-    if (width != 0) split_into_planes(values, shift, width, out);
+    if (width != 0) (width <= 4 ? split_into_planes<4> : split_into_planes<8>)(values, shift, width, out);
     for (std::size_t plane = width; plane-- > 0;) cut(planes.o - sizeof(std::uint32_t) - plane * values.size());
     return fb::CreateColumn(builder_, delta ? fb::Coding::Delta : fb::Coding::Plain, shift, base, planes);
   }
 
   void cut(std::size_t distance) {
     // A shorter stretch does not repay an entropy table of its own.
-    constexpr std::size_t kShortest = 1024;
+    constexpr std::size_t kShortest = 2048;
     const std::size_t previous = cut_count_ == 0 ? 0 : cuts_[cut_count_ - 1];
     if (distance - previous >= kShortest && cut_count_ < cuts_.size()) cuts_[cut_count_++] = distance;
   }
@@ -194,6 +218,7 @@ class ChunkEncoder::Builder {
   FixedBuffer buffer_;
   flatbuffers::FlatBufferBuilder builder_;
   std::array<std::uint16_t, kKinds> counts_{};
+  std::array<std::uint32_t, kKinds> text_bytes_{};
   std::array<std::uint32_t, 64> cuts_{};
   std::size_t cut_count_ = 0;
 };
@@ -212,22 +237,33 @@ ChunkEncoder::Chunk ChunkEncoder::encode(std::span<const Word> rows) {
 
 /// Ends a zstd block at each cut, which gives each plane an entropy table of its own. Returns zero on failure.
 std::size_t ChunkEncoder::compress(std::span<const std::uint8_t> payload, std::span<const std::uint32_t> cuts) {
-  ZSTD_CCtx* context = ZSTD_initStaticCCtx(compressor_memory_.data(), compressor_memory_.size());
+  // Only once: it asks the processor for its features, which in a virtual machine is a trap.
+  if (compressor_ == nullptr) compressor_ = ZSTD_initStaticCCtx(compressor_memory_.data(), compressor_memory_.size());
+  auto* context = static_cast<ZSTD_CCtx*>(compressor_);
   if (context == nullptr) return 0;
-  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
-  ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, 16);
-  ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 12);
-  ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-  ZSTD_CCtx_setPledgedSrcSize(context, payload.size());
+  // The streaming interface would copy the payload first.
+  const ZSTD_parameters parameters{.cParams = {.windowLog = 16,
+                                               .chainLog = 6,
+                                               .hashLog = 10,
+                                               .searchLog = 1,
+                                               .minMatch = 7,
+                                               .targetLength = 0,
+                                               .strategy = ZSTD_fast},
+                                   .fParams = {.contentSizeFlag = 1, .checksumFlag = 1}};
+  if (ZSTD_isError(ZSTD_compressBegin_advanced(context, nullptr, 0, parameters, payload.size())) != 0) return 0;
 
-  ZSTD_outBuffer out{output_.data() + sizeof(ChunkHeader), kPayloadBytes, 0};
-  ZSTD_inBuffer in{payload.data(), 0, 0};
+  std::size_t packed = 0;
+  const auto add_block = [&](auto compress_block, std::size_t bytes_left) {
+    const std::size_t size = compress_block(context, output_.data() + sizeof(ChunkHeader) + packed,
+                                            kPayloadBytes - packed, payload.data(), payload.size() - bytes_left);
+    payload = payload.last(bytes_left);
+    packed += size;
+    return ZSTD_isError(size) == 0;
+  };
   for (std::size_t index = cuts.size(); index-- > 0;) {
-    in.size = payload.size() - cuts[index];
-    if (ZSTD_compressStream2(context, &out, &in, ZSTD_e_flush) != 0) return 0;
+    if (!add_block(ZSTD_compressContinue, cuts[index])) return 0;
   }
-  in.size = payload.size();
-  return ZSTD_compressStream2(context, &out, &in, ZSTD_e_end) == 0 ? out.pos : 0;
+  return add_block(ZSTD_compressEnd, 0) ? packed : 0;
 }
 
 }  // namespace layertrace::schema

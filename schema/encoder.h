@@ -37,6 +37,7 @@ class ChunkEncoder {
 
   std::size_t compress(std::span<const std::uint8_t> payload, std::span<const std::uint32_t> cuts);
 
+  void* compressor_ = nullptr;  // in `compressor_memory_`
   std::array<std::uint16_t, kMaxRows> starts_;
   std::array<std::uint16_t, kMaxRows> starts_by_kind_;
   std::array<std::uint8_t, kMaxRows> kinds_;
