@@ -5,7 +5,7 @@
 
 namespace layertrace::engines {
 
-Detail detail() {
+[[gnu::hot]] Detail detail() {
   // Read once: a scope that was begun must be ended, whatever the program does to its environment.
   static constinit std::atomic<int> known = -1;
   if (const int value = known.load(std::memory_order_relaxed); value >= 0) return static_cast<Detail>(value);

@@ -42,8 +42,8 @@ bool is_wanted() {
 
 }  // namespace
 
-extern "C" [[gnu::used]] Word layertrace_call_blas(const Routine& routine, const Entered& entered, double alpha,
-                                                   double beta) {
+extern "C" [[gnu::used, gnu::hot]] Word layertrace_call_blas(const Routine& routine, const Entered& entered,
+                                                             double alpha, double beta) {
   libraries::LibraryCall call(schema::Library::kBlas, routine.name, entered.return_address);
   if (call.real() == nullptr) exit_for_lack_of(routine);
   std::array<Word, Routine::kMostWords> words{};

@@ -47,6 +47,22 @@ std::uint64_t shapes_key_of(const Operator& one) {
   return digest.value();
 }
 
+void prefetch(const Tensor* tensor) {
+  const auto* bytes = reinterpret_cast<const char*>(tensor);
+  for (std::size_t at = 0; at < sizeof(Tensor); at += 64) __builtin_prefetch(bytes + at);
+}
+
+/// The last token's weights have pushed the graph out of the caches, and its weights' tensors lie anywhere.
+void prefetch_beyond(std::span<Tensor* const> graph, std::size_t index) {
+  constexpr std::size_t kAhead = 8;
+  if (index + 2 * kAhead < graph.size()) prefetch(graph[index + 2 * kAhead]);
+  if (index + kAhead >= graph.size()) return;
+  const auto& sources = graph[index + kAhead]->sources;
+  for (const Tensor* source : {sources[0], sources[1]}) {
+    if (source != nullptr) prefetch(source);
+  }
+}
+
 void describe_operator(Operator& one, const Library& library, sys::Text& text, runtime::Recording& recording) {
   std::array<const Tensor*, Tensor{}.sources.size()> read{};
   std::size_t count = 0;
@@ -82,7 +98,8 @@ void spell(const Library& library, const Tensor& tensor, sys::Text& text) {
 
 std::uint64_t Plan::key_of(std::span<Tensor* const> graph) {
   Digest whole;
-  for (const Tensor* node : graph) {
+  for (std::size_t index = 0; const Tensor* node : graph) {
+    prefetch_beyond(graph, index++);
     Digest digest;
     digest.add(node);
     digest.add(node->op, node->flags);

@@ -64,14 +64,21 @@ struct Tensors {
   std::optional<std::int64_t> bytes;
 };
 
-Tensors tensors_in(Recording& recording, std::initializer_list<Object*> values) {
-  TensorList list(recording.thread().scratch);
+[[gnu::hot]] Tensors tensors_in(Recording& recording, std::initializer_list<Object*> values, LastTensors& last) {
+  TensorList list;
   for (Object* value : values) add_tensors(list, value);
-  return {recording.intern(list.text()), list.bytes()};
+  schema::StringId text = list.has_text() ? last.find(list.hash()) : schema::StringId{};
+  if (list.has_text() && text == schema::StringId{}) [[unlikely]] {
+    list = TensorList(recording.thread().scratch);
+    for (Object* value : values) add_tensors(list, value);
+    text = recording.intern(list.text());
+    last.keep(list.hash(), text);
+  }
+  return {text, list.bytes()};
 }
 
 /// Opens a node, and before it the containers between it and its caller.
-void open(Recording& recording, schema::Ticks now, std::uint32_t index, std::uint32_t caller) {
+[[gnu::hot]] void open(Recording& recording, schema::Ticks now, std::uint32_t index, std::uint32_t caller) {
   if (node_at(index).parent != caller) open(recording, now, node_at(index).parent, caller);
   recording.append(now, node_at(index).scope);
 }
@@ -79,7 +86,7 @@ void open(Recording& recording, schema::Ticks now, std::uint32_t index, std::uin
 Tensors enter(Place place, std::uint32_t caller, Object* arguments, Object* keywords) {
   Recording recording;
   if (!recording) return {};
-  const Tensors inputs = tensors_in(recording, {arguments, keywords});
+  const Tensors inputs = tensors_in(recording, {arguments, keywords}, node_at(place.node).inputs);
   const schema::Ticks now = sys::Clock::now();
   open(recording, now, place.node, caller);
   if (place.tokens.tokens != 0) recording.append(now, place.tokens);
@@ -111,8 +118,9 @@ void leave(ModuleCall& call, std::uint32_t caller, const Tensors& inputs, Object
     if (!recording) continue;
     const schema::Ticks now = sys::Clock::now();
     if (index == call.node) {
-      const Tensors outputs =
-          result == nullptr || py.PyErr_Occurred() != nullptr ? Tensors() : tensors_in(recording, {result});
+      const Tensors outputs = result == nullptr || py.PyErr_Occurred() != nullptr
+                                  ? Tensors()
+                                  : tensors_in(recording, {result}, node_at(index).outputs);
       recording.append(now, schema::ScopeTensors{inputs.text, outputs.text});
       recording.append(now, work_of(call, inputs, outputs));
     }
@@ -121,8 +129,8 @@ void leave(ModuleCall& call, std::uint32_t caller, const Tensors& inputs, Object
 }
 
 /// Each level of modules is a dozen native frames, and walking them all at each malloc would cost more than the rest.
-[[gnu::noinline]] Object* call_anchored(runtime::Thread& thread, Object* function, Object* arguments,
-                                        Object* keywords) {
+[[gnu::hot, gnu::noinline]] Object* call_anchored(runtime::Thread& thread, Object* function, Object* arguments,
+                                                  Object* keywords) {
   const stack::Anchor outer = thread.walk.anchor;
   if (const Recording recording(Recording::IfRefused::kIgnore); recording)
     thread.walk.anchor = recording.session().stacks.anchor_at(__builtin_frame_address(0), thread.walk);
@@ -132,7 +140,7 @@ void leave(ModuleCall& call, std::uint32_t caller, const Tensors& inputs, Object
   return result;
 }
 
-Object* call_module(Object* module, Object* route, Object* function, Object* arguments, Object* keywords) {
+[[gnu::hot]] Object* call_module(Object* module, Object* route, Object* function, Object* arguments, Object* keywords) {
   runtime::Thread* thread = runtime::current_thread();
   if (thread == nullptr || thread->module_call.is_opaque) return py.PyObject_Call(function, arguments, keywords);
   ModuleCall& call = thread->module_call;

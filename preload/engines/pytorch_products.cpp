@@ -5,6 +5,7 @@
 #include "preload/engines/pytorch_products.h"
 
 #include "preload/engines/adapter.h"
+#include "preload/engines/pytorch_nodes.h"
 #include "preload/engines/pytorch_tensor.h"
 #include "preload/runtime/hook.h"
 #include "preload/runtime/local_symbol.h"
@@ -51,7 +52,7 @@ void end_operator() {
 }
 
 /// Null unless the operation is to be counted. Autocast, for one, calls an operator again from inside it.
-runtime::ModuleCall* begin(const Operation& operation, std::uintptr_t stack_pointer) {
+[[gnu::hot]] runtime::ModuleCall* begin(const Operation& operation, std::uintptr_t stack_pointer) {
   runtime::Thread* thread = runtime::current_thread();
   if (thread == nullptr) return nullptr;
   runtime::ModuleCall& call = thread->module_call;
@@ -85,7 +86,8 @@ void describe_operator(const Operation& operation, const Tensor& result, Work wo
   recording.append(now, schema::ScopeWork{work.macs, work.bytes});
 }
 
-void finish(runtime::ModuleCall& call, const Operation& operation, const Tensor& result) {
+[[gnu::hot]] void finish(runtime::ModuleCall& call, const Operation& operation, const Tensor& result) {
+  prefetch_node(call.node);
   const Work work = work_of(operation, result);
   call.product_at = 0;
   call.saw_product = true;
@@ -114,7 +116,7 @@ Form convolution_form(Word transposed) {
 
 }  // namespace
 
-void abandon_product(runtime::ModuleCall& call) {
+[[gnu::hot]] void abandon_product(runtime::ModuleCall& call) {
   if (call.product_at == 0) return;
   call.product_at = 0;
   call.missed_work = true;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "preload/runtime/local_symbol.h"
+#include "preload/sys/word_map.h"
 
 namespace layertrace::engines::pytorch {
 namespace {
@@ -62,11 +63,11 @@ constinit GetType get_type = nullptr;
 
 }  // namespace
 
-std::int64_t Shape::elements() const {
+[[gnu::hot]] std::int64_t Shape::elements() const {
   return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1}, std::multiplies());
 }
 
-std::int64_t Shape::bytes() const { return elements() * kTypes[type].bytes; }
+[[gnu::hot]] std::int64_t Shape::bytes() const { return elements() * kTypes[type].bytes; }
 
 bool bind_tensors(const void* address_in_pytorch) {
   const auto find = [&]<class Pointer>(const char* name, Pointer& pointer) {
@@ -78,7 +79,7 @@ bool bind_tensors(const void* address_in_pytorch) {
          find("_ZTVN3c1010TensorImplE", plain_vtable);
 }
 
-std::optional<Shape> shape_of(const Tensor& tensor) {
+[[gnu::hot]] std::optional<Shape> shape_of(const Tensor& tensor) {
   constexpr std::size_t kVtableHeader = 2;
   if (plain_vtable == nullptr) return {};
   if (*static_cast<const void* const*>(tensor.implementation) != plain_vtable + kVtableHeader) return {};
@@ -90,17 +91,18 @@ std::optional<Shape> shape_of(const Tensor& tensor) {
   return shape;
 }
 
-void TensorList::add(const std::optional<Shape>& shape) {
+[[gnu::hot]] void TensorList::add(const std::optional<Shape>& shape) {
   is_known_ = is_known_ && shape;
   if (!is_known_ || is_full()) return;
   bytes_ += shape->bytes();
-  if (count_++ != 0) text_ << " ";
-  text_ << kTypes[shape->type].name << "[";
-  for (const std::int64_t& size : shape->sizes) {
-    if (&size != shape->sizes.data()) text_ << ",";
-    text_ << static_cast<std::uint64_t>(size);
-  }
-  text_ << "]";
+  ++count_;
+  hash_ = sys::mix(hash_, shape->sizes.size() * kTypes.size() + shape->type);
+  for (const std::int64_t size : shape->sizes) hash_ = sys::mix(hash_, size);
+  if (text_ == nullptr) return;
+  *text_ << (count_ == 1 ? "" : " ") << kTypes[shape->type].name << "[";
+  for (const std::int64_t& size : shape->sizes)
+    *text_ << (&size == shape->sizes.data() ? "" : ",") << static_cast<std::uint64_t>(size);
+  *text_ << "]";
 }
 
 }  // namespace layertrace::engines::pytorch

@@ -38,17 +38,22 @@ class TensorList {
  public:
   static constexpr int kLongest = 16;
 
-  explicit TensorList(sys::Text& text) : text_(text.clear()) {}
+  /// Only takes the hash and the bytes.
+  TensorList() = default;
+  explicit TensorList(sys::Text& text) : text_(&text.clear()) {}
 
   void add(const std::optional<Shape>& shape);
   bool is_full() const { return count_ == kLongest; }
 
   /// Empty if any tensor could not be read, since the others would pass for all.
-  std::string_view text() const { return is_known_ ? text_.view() : ""; }
+  std::string_view text() const { return is_known_ ? text_->view() : ""; }
+  bool has_text() const { return is_known_ && count_ != 0; }
+  std::uint64_t hash() const { return hash_; }
   std::optional<std::int64_t> bytes() const { return is_known_ ? std::optional(bytes_) : std::nullopt; }
 
  private:
-  sys::Text& text_;
+  sys::Text* text_ = nullptr;
+  std::uint64_t hash_ = 0;
   int count_ = 0;
   bool is_known_ = true;
   std::int64_t bytes_ = 0;

@@ -25,7 +25,7 @@ bool has_own_dispatch(Object* type) {
   return own.get() != plain.get();
 }
 
-void add(TensorList& list, Object* value, int depth, int& visits_left) {
+[[gnu::hot]] void add(TensorList& list, Object* value, int depth, int& visits_left) {
   if (list.is_full() || visits_left-- <= 0) return;
   const Owned type(py.PyObject_Type(value));
   if (type.get() == tensor_class || py.PyType_IsSubtype(type.get(), tensor_class) != 0) {
@@ -62,7 +62,7 @@ bool bind_values(Object* tensor_type, Object* sample, std::uintptr_t implementat
   return false;
 }
 
-void add_tensors(TensorList& list, Object* value) {
+[[gnu::hot]] void add_tensors(TensorList& list, Object* value) {
   int visits_left = 256;  // an argument may be a list of a million numbers
   if (tensor_class != nullptr) add(list, value, 0, visits_left);
 }

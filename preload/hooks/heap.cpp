@@ -81,7 +81,7 @@ std::size_t product(std::size_t count, std::size_t size) {
 
 }  // namespace
 
-HOOK(void*, malloc, (std::size_t size)) {
+HOOK([[gnu::hot]] [[gnu::flatten]] void*, malloc, (std::size_t size)) {
   if (thread_flags.resolving) [[unlikely]] {
     return arena::allocate(size);
   }
@@ -115,7 +115,7 @@ HOOK(void*, reallocarray, (void* old, std::size_t count, std::size_t size)) {
   return reallocate(HOOK_FRAME, old, product(count, size), [&] { return REAL(reallocarray)(old, count, size); });
 }
 
-HOOK(void, free, (void* block)) {
+HOOK([[gnu::hot]] [[gnu::flatten]] void, free, (void* block)) {
   // dlsym frees too, perhaps while it is looking for free.
   if (arena::owns(block) || thread_flags.resolving) [[unlikely]] {
     return;
@@ -142,7 +142,7 @@ HOOK(std::size_t, malloc_usable_size, (void* block)) {
   return size;
 }
 
-HOOK(int, posix_memalign, (void** result, std::size_t alignment, std::size_t size)) {
+HOOK([[gnu::hot]] [[gnu::flatten]] int, posix_memalign, (void** result, std::size_t alignment, std::size_t size)) {
   int error = 0;
   allocate(HOOK_FRAME, HeapFunction::kAligned, size, [&] {
     error = REAL(posix_memalign)(result, alignment, size);

@@ -14,10 +14,13 @@ NEXT_SYMBOL(plain_new, "_Znwm");
 /// perhaps in pools, and recording both levels would count it twice.
 bool allocator_has_operators() { return is_the_allocators<next_plain_new>(); }
 
+/// Lets the usual hook be a test and a jump.
+constinit std::atomic<bool> only_forward = false;
+
 /// No guard is held across the real operator, which may throw or run the program's new-handler.
 template <class Real>
-[[gnu::always_inline]] inline void* allocate(const void* hook_frame, std::size_t size, Real real) {
-  if (!allocator_has_operators()) return real();
+[[gnu::noinline]] void* allocate(const void* hook_frame, std::size_t size, Real real) {
+  if (!allocator_has_operators()) return only_forward = true, real();
   const bool is_watched = scan::is_watching();
   if (runtime::InsideAllocator::active()) {
     void* block = real();
@@ -35,7 +38,7 @@ template <class Real>
 }
 
 template <class Real>
-[[gnu::always_inline]] inline void deallocate(const void* block, Real real) {
+[[gnu::noinline]] void deallocate(const void* block, Real real) {
   return allocator_has_operators() ? release(block, real) : real();
 }
 
@@ -49,16 +52,18 @@ Function* or_callers(Function* real, const char* name, const void* return_addres
 
 #define REAL_OPERATOR(name) or_callers(REAL(name), #name, __builtin_return_address(0))
 
-#define NEW(name, parameters, arguments)                               \
-  HOOK(void*, name, parameters) {                                      \
-    const auto real = REAL_OPERATOR(name);                             \
-    return allocate(HOOK_FRAME, size, [&] { return real arguments; }); \
+#define NEW(name, parameters, arguments)                                     \
+  HOOK(void*, name, parameters) {                                            \
+    const auto real = REAL_OPERATOR(name);                                   \
+    if (only_forward.load(std::memory_order_relaxed)) return real arguments; \
+    return allocate(HOOK_FRAME, size, [=] { return real arguments; });       \
   }
 
-#define DELETE(name, parameters, arguments)     \
-  HOOK(void, name, parameters) {                \
-    const auto real = REAL_OPERATOR(name);      \
-    deallocate(block, [&] { real arguments; }); \
+#define DELETE(name, parameters, arguments)                                  \
+  HOOK(void, name, parameters) {                                             \
+    const auto real = REAL_OPERATOR(name);                                   \
+    if (only_forward.load(std::memory_order_relaxed)) return real arguments; \
+    deallocate(block, [=] { real arguments; });                              \
   }
 
 // Each form has a mangled name for single objects and one for arrays, which end alike.

@@ -15,6 +15,13 @@ namespace {
 NEXT_SYMBOL(dlclose, "dlclose");
 constinit sys::WordMap cache{14};
 
+/// What a page of code was last given. It needs no lock: halves that two threads wrote match no key.
+struct Recent {
+  std::atomic<std::uint64_t> key_xor_address;
+  std::atomic<std::uint64_t> address;
+};
+constinit std::array<Recent, 128> recents{};
+
 /// Keeps a search from showing in errno, dlerror or the program's heap.
 template <class Search>
 void* ask_loader(Search search) {
@@ -123,14 +130,33 @@ void* find_cached(const char* name, const link_map* caller, Imports imports) {
   return known == kAbsent ? nullptr : reinterpret_cast<void*>(known);
 }
 
-}  // namespace
-
-void* find_for_caller(const char* name, const void* return_address, Imports imports) {
-  void* address = find_cached(name, stack::module_at(return_address), imports);
+[[gnu::noinline]] void* find_by_module(const char* name, const void* return_address, Imports imports,
+                                       std::uint64_t key) {
+  const link_map* caller = stack::module_at(return_address);
+  void* address = find_cached(name, caller, imports);
+  // Generated code is in no module, but one may be loaded there later.
+  if (address != nullptr && caller != nullptr) {
+    Recent& recent = recents[key % recents.size()];
+    recent.address.store(reinterpret_cast<std::uintptr_t>(address), std::memory_order_relaxed);
+    recent.key_xor_address.store(key ^ reinterpret_cast<std::uintptr_t>(address), std::memory_order_relaxed);
+  }
   // A tail call hides the caller. It most likely uses the library that this thread used last.
   if (address == nullptr) address = find_cached(name, stack::module_at(thread_flags.last_local_symbol), imports);
   if (address == nullptr) address = ask_loader([&] { return find_anywhere(name); });
-  return thread_flags.last_local_symbol = address;
+  return address;
+}
+
+}  // namespace
+
+// Asking which module holds an address is a search, and PyTorch comes here for every tensor.
+[[gnu::hot]] void* find_for_caller(const char* name, const void* return_address, Imports imports) {
+  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(return_address) / sys::kPageBytes;
+  const std::uint64_t key = sys::mix(sys::mix(sys::mix(0, unload_epoch), page), reinterpret_cast<std::uintptr_t>(name));
+  const Recent& recent = recents[key % recents.size()];
+  const std::uint64_t address = recent.address.load(std::memory_order_relaxed);
+  const bool is_known = (recent.key_xor_address.load(std::memory_order_relaxed) ^ address) == key;
+  return thread_flags.last_local_symbol =
+             is_known ? reinterpret_cast<void*>(address) : find_by_module(name, return_address, imports, key);
 }
 
 }  // namespace layertrace::runtime

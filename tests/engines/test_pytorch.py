@@ -91,6 +91,15 @@ def test_shared_lazy_and_temporary_modules(cases):
         assert (row["calls"], row["parameters"]) == (3, parameters)
 
 
+def test_a_pass_need_not_repeat_the_order_or_the_shapes_of_the_last(cases):
+    rows = [layer(cases.report, "Changing", name) for name in "abc"]
+    assert [(row["calls"], row["input_shapes"], row["output_shapes"], row["shapes_vary"]) for row in rows] == [
+        (5, "i32[3,2]", "i32[3,2]", True),
+        (4, "f32[1,2]", "f32[1,2]", False),
+        (6, "f32[1,2]", "f32[1,2]", False),
+    ]
+
+
 @pytest.mark.parametrize(
     ("model", "passes"),
     [("Failing", 3), ("Threaded", 100), ("Trained", 4), ("MSELoss", 0), ("Block", 3), ("Forked", 3)],

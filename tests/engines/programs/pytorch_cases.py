@@ -151,6 +151,22 @@ def shared_lazy_and_temporary():
     return {"outputs": outputs, "parameters": parameters(model)}
 
 
+class Changing(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.a, self.b, self.c = nn.Identity(), nn.Identity(), nn.Identity()
+
+    def forward(self, order, x):
+        return [getattr(self, name)(x if name == "a" else x[:1, :2].float()) for name in order]
+
+
+@case
+def changing_order_and_shapes():
+    model = Changing()
+    inputs = [torch.ones(2, 3), torch.ones(3, 2), *[torch.ones(3, 2, dtype=torch.int32)] * 3]
+    return [len(model(order, x)) for order, x in zip(["abc", "abc", "acc", "cba", "abc"], inputs, strict=True)]
+
+
 class Complaining(nn.Module):
     def forward(self, x):
         warnings.warn("from the caller", stacklevel=4)
