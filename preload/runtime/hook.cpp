@@ -38,17 +38,36 @@ class Resolving {
   int errno_ = errno;
 };
 
-/// Hides our export of a name. The loader skips a symbol whose value is zero, so a program's probe for the name fails
+/// Hides our exports of names. The loader skips a symbol whose value is zero, so a program's probe for the name fails
 /// as it should, and a C++ extension of a C program binds the operator new that it would have bound without us.
-void withdraw(const link_map& self, std::string_view name) {
-  const Elf64_Sym* symbol = stack::DynamicSymbols(self).find(name);
-  if (symbol == nullptr) return;
+class Withdrawal {
+ public:
+  explicit Withdrawal(const link_map& self) : own_(self) {}
+  ~Withdrawal() {
+    if (is_writable_) protect(PROT_READ);
+  }
+  Withdrawal(const Withdrawal&) = delete;
+  Withdrawal& operator=(const Withdrawal&) = delete;
+
+  void add(std::string_view name) {
+    const Elf64_Sym* symbol = own_.find(name);
+    if (symbol == nullptr) return;
+    is_writable_ = is_writable_ || protect(PROT_READ | PROT_WRITE);
+    if (is_writable_) const_cast<Elf64_Sym*>(symbol)->st_value = 0;
+  }
+
+ private:
   // The table lies in a segment of its own, which is neither writable nor executable.
-  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(&symbol->st_value) / sys::kPageBytes * sys::kPageBytes;
-  if (sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ | PROT_WRITE) != 0) return;
-  const_cast<Elf64_Sym*>(symbol)->st_value = 0;
-  sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ);
-}
+  bool protect(int protection) const {
+    const std::span<const Elf64_Sym> table = own_.all();
+    const auto address = reinterpret_cast<std::uintptr_t>(table.data());
+    const std::uintptr_t page = address / sys::kPageBytes * sys::kPageBytes;
+    return sys::call(SYS_mprotect, page, address + table.size_bytes() - page, protection) == 0;
+  }
+
+  stack::DynamicSymbols own_;
+  bool is_writable_ = false;
+};
 
 bool is_defined_after(const link_map& self, std::string_view name) {
   for (const link_map* module = self.l_next; module != nullptr; module = module->l_next) {
@@ -65,13 +84,14 @@ void NextSymbol::resolve_all() {
   const Resolving resolving;
   const link_map* self = stack::module_at(first_symbol);
   const stack::DynamicSymbols libc(*c_library());
+  Withdrawal withdrawal(*self);
   for (NextSymbol& symbol : std::span(first_symbol, end_of_symbols)) {
     // A dlsym that fails allocates its message, perhaps from an allocator that is ahead of us and has called us
     // under its lock. So it is asked only for what is there.
     if (libc.find(symbol.name_) != nullptr || is_defined_after(*self, symbol.name_)) {
       symbol.address_ = symbol.look_up();
     } else {
-      withdraw(*self, symbol.name_);
+      withdrawal.add(symbol.name_);
     }
   }
 }
