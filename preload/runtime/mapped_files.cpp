@@ -20,6 +20,10 @@ constexpr Ticks kLongestRoutineLook = 1U << 20U;
 constexpr Ticks kNoticeablePause = kLongestRoutineLook / 8;
 constexpr Ticks kRestForEachTickOfLooking = 200;
 
+// Part of a loaded model, such as most of its embedding, may stay untouched for good.
+constexpr std::uint64_t kRoundsUntilIdle = 10;
+constexpr Ticks kIdleRestForEachTickOfLooking = 1000;
+
 std::uintptr_t end_of(MappedFiles::Addresses addresses) {
   constexpr std::uintptr_t kTop = 1ULL << 60U;
   return (std::min(addresses.start, kTop) + std::min(addresses.length, kTop) + kPageBytes - 1) / kPageBytes *
@@ -74,6 +78,7 @@ class MappedFiles::Survey {
     for (PageSample* sample = view.file->samples; sample != nullptr; sample = sample->next) {
       if (sample->can_change(pages)) is_known &= sample->look(page_map(), view.origin, pages, change);
     }
+    if (change.touched != 0 || change.arrived != 0) owner_.idle_rounds_ = 0;
     if (!unexplained_) unexplained_ = owner_.unexplained();
     if (cause_ != LookCause::kRoutine || change.touched != 0 || change.arrived != 0) {
       recorder_.append(lane_, time_,
@@ -121,6 +126,7 @@ bool MappedFiles::insert(const View& view) {
   const auto place = std::ranges::upper_bound(views(), view.start, {}, &View::start);
   std::copy_backward(place, views().end(), views().end() + 1);
   *place = view;
+  idle_rounds_ = 0;
   ++count_;
   return true;
 }
@@ -231,8 +237,9 @@ void MappedFiles::look_in(const SamplingRound& round) {
       View& view = views()[next_routine_view_++ % count_];
       survey.look(view, view.start, view.end);
     }
+    const Ticks rest = ++idle_rounds_ > kRoundsUntilIdle ? kIdleRestForEachTickOfLooking : kRestForEachTickOfLooking;
     // Anything longer was a wait for the processor.
-    next_routine_time_ = start + std::min(survey.elapsed(), 4 * kLongestRoutineLook) * kRestForEachTickOfLooking;
+    next_routine_time_ = start + std::min(survey.elapsed(), 4 * kLongestRoutineLook) * rest;
   }
   mutex_.unlock();
 }

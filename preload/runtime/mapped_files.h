@@ -84,6 +84,7 @@ class MappedFiles {
   std::atomic<std::uint64_t> explained_ = 0;
   std::size_t next_routine_view_ = 0;
   schema::Ticks next_routine_time_ = 0;
+  std::uint64_t idle_rounds_ = 0;  // since a look last found a change
 };
 
 }  // namespace layertrace::runtime
