@@ -3,6 +3,7 @@
 #include <array>
 #include <sstream>
 
+#include "analyzer/render/ranks_view.h"
 #include "analyzer/render/sections.h"
 #include "analyzer/render/step_view_parts.h"
 
@@ -62,6 +63,7 @@ Table make_notes(const Tables& report) {
   render::summarize_files(page.on("files"), report, kTop);
   render::summarize_startup(page.on("startup"), report);
   render::summarize_cuda(page.on("gpu"), report, kTop);
+  render::summarize_ranks(page.on("ranks"), report);
   render::summarize_collectives(page.on("collectives"), report);
   return make_table<Note>("notes", "Each sentence of the text report.", page.notes,
                           {{"topic", Unit::kText, "Its subject.", &Note::topic},

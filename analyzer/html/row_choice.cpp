@@ -88,6 +88,7 @@ Indices choose_rows(const Table& table, const Room& room) {
   if (name == "memory_timeline") return whole_processes(table, 4 * room.rows, "peak_bytes");
   if (name == "system_samples") return whole_processes(table, 2 * room.rows, "rss_bytes");
   if (name == "timeline_spans") return by(50 * room.rows, {"duration_ns"});
+  if (name == "rank_layers") return by(8 * room.rows, {"total_ns", "kernel_ns"});
   if (name == "layer_steps") return first_of(table, 60 * room.rows);
   if (name == "step_bins" || name == "sampled_steps" || name == "timelines" || name == "notes")
     return first_of(table, table.rows.size());

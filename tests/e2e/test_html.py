@@ -195,4 +195,5 @@ def test_a_job_of_several_ranks_has_a_view_of_them(browser):
     with report_page(browser, *(TRACES / f"v100-dlrm-8rank/rank{rank}.json.gz" for rank in (0, 1))) as page:
         walk_views(page)
         show(page, "Ranks")
-        assert column(page.locator("#ranks"), "Rank") == ["0", "1"]
+        assert all(column(page.locator(card), "Rank") == ["0", "1"] for card in ("#rank_totals", "#ranks"))
+        assert page.locator("#rank_layers .cell").count() > 2

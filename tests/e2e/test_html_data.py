@@ -6,7 +6,7 @@ from pathlib import Path
 from support import chrome_trace
 from support.browser import column, figures, page_tables, report_page, show, tip, walk_views
 from support.chrome_trace import annotation, call, kernel
-from support.tracing import PROGRAMS, layertrace, trace
+from support.tracing import PROGRAMS, PYTHON, layertrace, trace
 
 BLOCKS = 4
 
@@ -96,6 +96,15 @@ def test_a_report_too_large_for_a_page_is_cut_and_says_so(browser):
     with report_page(browser, chrome_trace.write(events), "--no-inference", address="#gpu") as page:
         assert Path("page.html").stat().st_size < 5_000_000
         assert "of the 2,500 rows of kernels" in page.locator("#kernels").text_content()
+
+
+def test_the_flame_graph_holds_all_of_a_peak_that_lies_in_many_stacks():
+    report = trace(PYTHON, "-c", "import asyncio, decimal, ssl, unittest", env={"PYTHONMALLOC": "malloc"})
+    host = report.row("memory", space="host")
+    assert sum(row["live_bytes"] for row in report.rows("memory_peak", space="host")) < 0.9 * host["peak_bytes"]
+    parts = [row for row in tables_of("capture")["peak_stacks"] if row["space"] == "host"]
+    assert sum(row["live_bytes"] for row in parts) == host["peak_bytes"]
+    assert {row["rest"] for row in parts} >= {None, "interpreter"}
 
 
 def test_names_from_the_program_stay_text(browser):

@@ -13,7 +13,7 @@ function viewsOfPage() {
     ['memory', 'Memory', memoryView],
     ['files', 'Files', filesView],
     has('cpu_paths') && ['cpu', 'CPU', cpuView],
-    has('ranks', 'collective_types') && ['ranks', 'Ranks', ranksView],
+    (has('ranks', 'collective_types') || rowsOf('rank_totals').length > 1) && ['ranks', 'Ranks', ranksView],
     any,
   ].filter(Boolean);
 }

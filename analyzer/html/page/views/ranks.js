@@ -1,5 +1,48 @@
 // The ranks of one job, and what passed between them.
 
+const rankLabel = row => (row.rank === null ? (row.host ?? `process ${row.pid}`) : `rank ${row.rank}`);
+
+/** Each block's time on each rank, or with no blocks each of the costliest layers'. */
+function rankLayersCard() {
+  const all = rowsOf('rank_layers');
+  const key = anyPositive(all, 'kernel_ns') ? 'kernel_ns' : 'total_ns';
+  const timed = [
+    ...groupBy(
+      all.filter(row => row[key] > 0),
+      row => row.path,
+    ),
+  ].map(([path, own]) => ({path, times: new Map(own.map(row => [rankLabel(row), row[key]]))}));
+  const blocks = timed.filter(({path}) => layerAt(path)?.kind === 'block');
+  const layers = heaviestOf(blocks.length > 1 ? blocks : timed, blocks.length > 1 ? 64 : 16, ({times}) =>
+    d3.sum([...times.values()]),
+  );
+  const ranks = [...new Set(all.map(rankLabel))];
+  if (layers.length === 0 || ranks.length < 2) return null;
+  const overMedian = ({times}, rank) => (times.has(rank) ? times.get(rank) / d3.median([...times.values()]) : null);
+  return card(
+    'rank_layers',
+    'Layers by rank',
+    heatMap('Layers by rank', layers, ranks, {
+      value: overMedian,
+      range: [1, 2],
+      format: ratio => `${ratio}\u00d7`,
+      label: layer => layer.path,
+      heading: rank => rank,
+      describe: (layer, rank) => [
+        layer.path,
+        [
+          ['on', rank],
+          ['time', time(layer.times.get(rank))],
+          ['over the median', human(overMedian(layer, rank), 'ratio')],
+        ],
+      ],
+    }),
+    caption(
+      `${key === 'kernel_ns' ? 'Kernel' : 'Host'} time in the whole run, over the median rank's. Waiting in a collective counts too.`,
+    ),
+  );
+}
+
 function ranksView() {
   const ranks = rowsOf('ranks');
   const parts = [
@@ -7,8 +50,36 @@ function ranksView() {
     {label: 'collectives, with no compute beside them', colour: series(4), value: row => row.exposed_ns},
     {label: 'idle', colour: series(9), value: row => row.idle_ns},
   ];
-  const label = row => (row.rank === null ? `process ${row.pid}` : `rank ${row.rank}`);
+
   return [
+    tableCard('rank_totals', 'How do the ranks compare?', {
+      before: notes('ranks'),
+      bar: 'step_p50_ns',
+      columns: [
+        'rank:Rank',
+        'host:Host',
+        'steps:Steps',
+        'step_p50_ns:Median step',
+        'step_max_ns:Slowest',
+        'gpu_ns:GPU',
+        'cpu_ns:CPU',
+        'device_peak_bytes:Device peak',
+        'peak_rss_bytes:Resident peak',
+        'read_bytes:Read',
+      ],
+    }),
+    rankLayersCard(),
+    rowsOf('hosts').length > 1 &&
+      tableCard('hosts', 'Clocks', {
+        columns: [
+          'host:Host',
+          'ranks:Ranks',
+          'clock_basis:Aligned by',
+          'clock_offset_ns:Ahead by (est.)',
+          'clock_error_ns:Give or take',
+          'clock_corrected:Corrected',
+        ],
+      }),
     tableCard('ranks', 'Communication', {
       before: [
         notes('collectives'),
@@ -16,8 +87,8 @@ function ranksView() {
           barChart('Time of each rank', ranks.slice(0, 128), {
             unit: 'ns',
             parts,
-            label,
-            describe: row => [label(row), parts.map(part => [part.label, time(part.value(row))])],
+            label: rankLabel,
+            describe: row => [rankLabel(row), parts.map(part => [part.label, time(part.value(row))])],
           }),
       ],
       bar: 'delay_ns',
