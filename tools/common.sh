@@ -28,10 +28,14 @@ need_packages() {
     as_root=(sudo)
   fi
   say "Installing ${missing[*]}"
-  # One unreachable repository fails the update, yet the packages may all come from the others.
-  "${as_root[@]}" apt-get -qq update >&2 || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" \
-    >/dev/null </dev/null
+  mkdir -p "$build"
+  {
+    flock 9  # apt refuses to wait for another, and the tests' packages are installed beside the build's
+    # One unreachable repository fails the update, yet the packages may all come from the others.
+    "${as_root[@]}" apt-get -qq update >&2 || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" \
+      >/dev/null </dev/null 9>&-
+  } 9>"$build/apt.lock"
 }
 
 # Installs pinned Python packages in build/venv, whose programs are then in $python_bin.
