@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support.hazards import compile_c
 from support.sudden_end import STATUSES, end_suddenly, no_core
 from support.tracing import PROGRAMS, Report, environment, layertrace, preloaded, text, trace
 
@@ -41,6 +42,14 @@ def test_a_crash_inside_the_allocator_is_shown():
     report = trace(PROGRAMS / "blocked", "bad_free", status=-signal.SIGABRT, preexec_fn=no_core)
     assert calls(report) == BLOCKED | {"blocked": ("free", None, None)}
     assert "was last in a call to free" in " ".join(text("report", "capture").split())
+
+
+@pytest.mark.parametrize("function", ["cudaDeviceSynchronize", "ncclAllReduce"])
+def test_a_librarys_call_is_shown_rather_than_those_inside_it(function):
+    body = f"#include <signal.h>\n#include <unistd.h>\nint {function}() {{ fsync(0); return raise(SIGKILL); }}"
+    library = compile_c("library.so", body, "-shared", "-fPIC")
+    program = compile_c("caller", f"int {function}(); int main() {{ {function}(0L, 0L, 0L, 0, 0, 0L, 0L); }}", library)
+    assert calls(trace(program, status=-signal.SIGKILL)) == {"caller": (function, None, None)}
 
 
 def test_a_hang_is_shown_while_it_lasts():
