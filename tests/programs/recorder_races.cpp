@@ -15,6 +15,7 @@
 
 #include "preload/record/dictionary.h"
 #include "preload/sys/memory.h"
+#include "preload/sys/warning.h"
 
 namespace layertrace::record {
 namespace {
@@ -73,6 +74,7 @@ void disturb(bool switches) {
 
 int run(const char* directory, std::string_view mode) {
   sys::Clock::choose();
+  sys::remember_standard_error();
   core = sys::create<Core>();
   Settings settings{{0, mode == "cap" ? 1'000'000U : 0U, mode == "ring" ? 1'000'000U : 0U}, 0, true};
   if (core->recorder.open(sys::SignalsBlocked(), {directory, "host", getpid(), nullptr}, settings) != 0) return 1;
