@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analyzer/capture/chunk_scan.h"
+#include "analyzer/model/input_limits.h"
 #include "schema/encoder.h"
 #include "schema/row.h"
 #include "schema/switch_records.h"
@@ -13,6 +14,8 @@ namespace {
 
 using schema::Row;
 using schema::Word;
+
+constexpr std::uint32_t kSmallestBlock = 4096;
 
 std::uint64_t records_in(const Stream& stream, std::uint32_t lane) {
   const auto found = stream.lanes.find(lane);
@@ -27,8 +30,9 @@ std::optional<SpoolTail> SpoolTail::read(const InputFile& file) {
   schema::SpoolHeader& header = tail.header_;
   if (!file.read_object(0, header) || header.signature != schema::kSpoolSignature) return {};
   if (header.version > schema::kFormatVersion) refuse_version(file, header.version);
-  if (header.header_bytes < sizeof header || header.block_bytes <= sizeof(schema::BlockHeader)) return {};
+  if (header.header_bytes < sizeof header || header.block_bytes < kSmallestBlock) return {};
   if (header.blocks_in_memory != 0 && file.size() <= header.header_bytes) return tail;
+  kSpoolBlocks.enforce(file.size() / header.block_bytes, file.path().native());
   for (std::uint64_t at = header.header_bytes; at < file.size(); at += header.block_bytes) tail.read_block(file, at);
   // A live process may have defined more while its threads' blocks were read, and their rows use those definitions.
   tail.read_block(file, header.header_bytes);
@@ -38,7 +42,9 @@ std::optional<SpoolTail> SpoolTail::read(const InputFile& file) {
 void SpoolTail::read_block(const InputFile& file, std::uint64_t offset) {
   Block block{};
   schema::BlockHeader after{};
-  if (!file.read_object(offset, block.header) || block.header.committed_words > schema::ChunkEncoder::kMaxWords) {
+  const std::size_t most_words =
+      std::min((header_.block_bytes - sizeof block.header) / sizeof(Word), schema::ChunkEncoder::kMaxWords);
+  if (!file.read_object(offset, block.header) || block.header.committed_words > most_words) {
     damaged_ = true;
     return;
   }
