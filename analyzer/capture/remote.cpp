@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <charconv>
 #include <chrono>
+#include <csignal>
 #include <set>
 
 #include "analyzer/model/error.h"
@@ -55,11 +56,18 @@ class SpoolFile {
     return is_sound ? std::optional(header) : std::nullopt;
   }
 
-  void ask(const SwitchRequest& request) const {
+  /// The kernel grants a lease only then. Breaking it would send a signal, so that is made one which is ignored.
+  bool is_open_nowhere_else() const {
+    return fcntl(descriptor_, F_SETSIG, SIGURG) == 0 && fcntl(descriptor_, F_SETLEASE, F_WRLCK) == 0 &&
+           fcntl(descriptor_, F_SETLEASE, F_UNLCK) == 0;
+  }
+
+  /// A process that seems gone is asked all the same, but so that a reader does not take its death for this stop.
+  void ask(const SwitchRequest& request, bool seems_gone) const {
     static_assert(SpoolHeader::kBell >> 24U == 0xFF);
-    constexpr char kRing = 1;
+    const char bell = seems_gone ? 2 : 1;
     if (pwrite(descriptor_, &request, sizeof request, offsetof(SpoolHeader, request)) != sizeof request ||
-        pwrite(descriptor_, &kRing, 1, offsetof(SpoolHeader, gate) + 3) != 1) {
+        pwrite(descriptor_, &bell, 1, offsetof(SpoolHeader, gate) + 3) != 1) {
       throw Error("cannot write {}: {}", path_.string(), describe_errno(errno));
     }
   }
@@ -85,10 +93,14 @@ void describe(const SpoolHeader& header, LiveProcess& process) {
   if ((header.gate & SpoolHeader::kFull) != 0) process.state = State::kFull;
   if (header.output_error != 0) process.state = State::kFailed;
   process.hears_at_once = (header.gate & SpoolHeader::kPolls) == 0;
+}
 
+/// A container's process has another host's name, and a pid that means nothing here.
+bool seems_gone(const LiveProcess& process, const SpoolHeader& header, const SpoolFile& spool) {
   utsname names{};
   uname(&names);
-  process.is_gone = process.host == names.nodename && access(fmt::format("/proc/{}", process.pid).c_str(), F_OK) != 0;
+  if (process.host == names.nodename) return access(fmt::format("/proc/{}", process.pid).c_str(), F_OK) != 0;
+  return (header.gate & SpoolHeader::kPolls) == 0 && spool.is_open_nowhere_else();
 }
 
 }  // namespace
@@ -115,7 +127,8 @@ std::vector<LiveProcess> reach_processes(const fs::path& directory, std::optiona
         throw Error("{} is from a shim that cannot be started or stopped; record with a newer libtrace.so",
                     path.string());
       reached.insert(path);
-      if (request) spool.ask(header->request = timed_from_now(*request));
+      process->is_gone = seems_gone(*process, *header, spool);
+      if (request) spool.ask(header->request = timed_from_now(*request), process->is_gone);
       describe(*header, *process);
       if (header->redundant == 0) processes.push_back(*process);
     }

@@ -85,8 +85,9 @@ SpoolTail::Block SpoolTail::closing_records(const Stream& stream) const {
   if (header_.output_error != 0)
     add(schema::OutputFailure{header_.output_error,
                               header_.blocks_in_memory == 0 || header_.losses_are_final != 0 ? 1U : 0U});
-  // A process that was told to stop and has made no call since has not recorded that yet.
-  if ((header_.gate & schema::SpoolHeader::kBell) != 0 && header_.request.from_ns == 0 && header_.blocks_in_memory == 0)
+  // A process that was told to stop and has made no call since has not recorded that yet. The bell is 1 if it was
+  // alive.
+  if (header_.gate >> 24U == 1 && header_.request.from_ns == 0 && header_.blocks_in_memory == 0)
     add(schema::Switch{0, schema::SwitchCause::kRequest, ~schema::Ticks{0} >> 8U});
   if (!damaged_) add(schema::Notice{schema::NoticeCode::kTailFromSpool});
   return block;

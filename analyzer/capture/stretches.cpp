@@ -2,8 +2,13 @@
 
 #include <algorithm>
 
+#include "analyzer/model/input_limits.h"
+
 namespace layertrace::capture {
 namespace {
+
+// Each stretch costs a pass over its stream's index.
+constexpr InputLimit kSwitches{20'000, "has a process whose recording started or stopped more than {} times"};
 
 Edge edge_of(const schema::Switch& turn) {
   switch (turn.cause) {
@@ -48,6 +53,7 @@ std::vector<Span> find_spans(const Stream& stream, const Circumstances& circumst
   std::vector<Span> spans(1);
   if (circumstances.switches.empty() && horizon.time == 0) return spans;
 
+  kSwitches.enforce(circumstances.switches.size(), stream.file_name);
   StreamClock clock(stream, 0);
   Nanos latest = 0;
   for (const schema::Switch& turn : turns_in(circumstances)) {

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "preload/record/subjects.h"
 #include "preload/sys/memory.h"
 
 namespace layertrace::record {
@@ -41,6 +42,7 @@ void Spool::create(const sys::SignalsBlocked& blocked, const Stream& stream) {
   header_->origin_unix_ns = stream.origin_unix_ns();
   header_->clock = stream.read_clock();
   header_->blocks_in_memory = durable_ ? 0 : 1;
+  header_->gate = kLasting;  // it can be asked from now on, and hears when the gate opens
   std::atomic_ref(header_->version).store(schema::kFormatVersion);  // orders all of that before the signature
   header_->signature = schema::kSpoolSignature;
   if (is_shared() || (has_file_ && file_.write(blocked, 0, std::as_bytes(std::span(header_, 1))) == 0)) return;

@@ -142,6 +142,18 @@ def test_one_process_can_be_asked():
     assert [row["pid"] for row in first.report()["steps"]] == [second.pid] * 4
 
 
+@pytest.mark.parametrize("in_container", [False, True])
+def test_a_stop_does_not_hide_an_earlier_kill(in_container):
+    container = ("unshare", "--uts", "sh", "-c", 'hostname box && exec "$@"', "sh") if in_container else ()
+    if run(*container, "true").returncode != 0:
+        pytest.skip("cannot make namespaces here")
+    with Server(before=container) as killed, Server(before=container) as alive:
+        killed.kill()
+        states = dict(line.split()[1:3] for line in alive.switch("stop").splitlines()[1:])
+        assert states == {str(killed.pid): "not", str(alive.pid): "paused"}
+        assert f"pid {killed.pid}" in alive.report().row("diagnostics", code="unfinished")["message"]
+
+
 def test_a_process_with_no_mapped_spool_is_asked_all_the_same():
     with Server(paused=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))) as server:
         assert "quarter of a second" in server.switch("start")

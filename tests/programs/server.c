@@ -92,10 +92,11 @@ static void churn_on_threads(long pairs) {
 
 static void serve_in_child(const char* how, char* requests) {
   char* arguments[] = {program, "requests", requests, NULL};
-  pid_t child = 0;
-  if (strcmp(how, "spawn") == 0) {
+  const int spawns = strcmp(how, "spawn") == 0;
+  pid_t child = spawns ? 0 : fork();
+  if (spawns) {
     CHECK(posix_spawn(&child, program, NULL, NULL, arguments, environ) == 0);
-  } else if ((child = fork()) == 0) {
+  } else if (child == 0) {
     if (strcmp(how, "exec") == 0) execv(program, arguments);
     serve(strtol(requests, NULL, 10));
     exit(0);
