@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analyzer/analysis/work_kinds.h"
+#include "analyzer/model/input_limits.h"
 
 namespace layertrace::analysis {
 namespace {
@@ -68,6 +69,8 @@ class DeviceTimeAnalysis final : public Analysis {
     if (!placed.work.duration || !context_.covers(placed.work.time)) return;
     Seat& seat = seats_[placed.work.device];
     if (seat.gpu == nullptr) seat.gpu = &gpu_of(*process_, placed.work.device);
+    constexpr InputLimit kGpus{1024, "has a process with work on more than {} GPUs"};
+    kGpus.enforce(seats_.size(), "the input");  // each piece of work is compared with every GPU's
     DeviceClock::Work work = kinds_.describe(placed);
     for (const auto& [index, other] : seats_) {
       if (&other == &seat) continue;

@@ -104,6 +104,15 @@ def test_large_ids_take_no_room_and_keep_their_meaning():
     assert [row["path"] for row in report("ids.ltcap")["layers"]] == ["far", "far/further"]
 
 
+@pytest.mark.parametrize(
+    ("block", "size", "cause"), [(72, 2**30, "damaged"), (4096, 2**33, "more than 1048576 blocks")]
+)
+def test_a_sparse_spool_with_countless_blocks(block, size, cause):
+    Path("a.ltspool").write_bytes(b"LTSPOOL\n" + struct.pack("<III", 1, 4096, block))
+    os.truncate("a.ltspool", size)
+    assert cause in refusal("a.ltspool")
+
+
 def doubling(times):
     """Mangled types, each of which holds the one before it twice."""
     digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -182,9 +191,9 @@ def test_packing_writes_only_its_output():
 # ---- Chrome traces
 
 
-@pytest.mark.parametrize("start", [b'{"traceEvents": [', b"SQLite format 3\0\x10\0"])
+@pytest.mark.parametrize("start", [b'{"traceEvents": []} x', b"SQLite format 3\0\x10\0"], ids=["trace", "export"])
 def test_a_compressed_trace_or_export_that_unpacks_to_gigabytes(start):
-    Path("bomb.zst").write_bytes(forge.zstd(start) + forge.zstd((b" " if b"{" in start else b"\0") * 2**24) * 1000)
+    Path("bomb.zst").write_bytes(forge.zstd(start) + forge.zstd(bytes(2**24)) * 1000)
     assert "bomb.zst expands to over 1024 times its size" in refusal("bomb.zst")
 
 
@@ -258,6 +267,11 @@ def test_an_export_whose_rows_all_default_to_a_long_text():
     long_default = f"ALTER TABLE StringIds ADD value DEFAULT '{'x' * 500_000}'"
     path = export("ALTER TABLE StringIds DROP value", rows, long_default)
     assert "it holds far more than the file can" in errors(report(path))
+
+
+def test_an_export_with_countless_gpus():
+    rows = f"CREATE TABLE {KERNELS} AS SELECT start, end, start AS deviceId FROM ({ENDLESS} LIMIT 1025)"
+    assert "work on more than 1024 GPUs" in refusal(export(rows))
 
 
 def test_nothing_beside_an_export_is_opened_or_made():
