@@ -34,3 +34,4 @@ target_link_libraries(nvidia_occupancy PRIVATE nvidia_headers)
 # test_cupti_abi.py compiles this for each version. The target only tells clang-tidy how.
 add_library(cupti_abi OBJECT EXCLUDE_FROM_ALL abi/cupti.cpp)
 target_link_libraries(cupti_abi PRIVATE preload_cupti nvidia_headers)
+include(fuzz/fuzzers.cmake)

@@ -1,0 +1,48 @@
+"""The analyzer under AddressSanitizer, LeakSanitizer and UndefinedBehaviorSanitizer."""
+
+import json
+import tarfile
+
+import pytest
+
+from support.cuda_double import TRACES, needs_traces
+from support.sanitized import SANITIZED, STRICT, sanitized
+from support.tracing import ROOT, succeed
+
+VIEWS = "report findings layers steps leaks io memory startup cpu kernels operators collectives".split()
+RAW_EVENTS = "SELECT count(*), sum(bytes) FROM allocation_events"
+LARGE_BYTES = 300_000
+
+
+def name_of(path):
+    return path.name
+
+
+def test_the_unit_tests():
+    assert "PASSED" in succeed(SANITIZED / "unit_tests", env=STRICT)
+
+
+@pytest.mark.parametrize("version", sorted((ROOT / "tests/compat").glob("v*")), ids=name_of)
+def test_the_kept_captures(version):
+    with tarfile.open(version / "capture.tar.xz") as archive:
+        for member in archive:
+            archive.makedir(member, member.name) if member.isdir() else archive.makefile(member, member.name)
+    sanitized("pack", "capture", "-o", "again.ltcap")
+    expected = json.loads((version / "expected.json").read_text())["summary"][0]
+    for form in ("capture", "again.ltcap"):
+        assert expected.items() <= json.loads(sanitized("report", form, "--format", "json"))["summary"][0].items()
+    for view in VIEWS:
+        assert sanitized(view, "capture.ltcap")
+    assert sanitized("report", "capture", "--format", "csv", "--from", "5ms", "--to", "90ms")
+    assert sanitized("diff", "capture", "capture.ltcap")
+    assert sanitized("query", "capture", RAW_EVENTS)
+
+
+@needs_traces
+@pytest.mark.parametrize("trace", sorted([*TRACES.glob("*.gz"), *TRACES.glob("*rank")]), ids=name_of)
+def test_other_peoples_traces(trace):
+    assert json.loads(sanitized("report", trace, "--format", "json"))["kernels"]
+    if trace.stat().st_size < LARGE_BYTES:
+        for view in ("report", "layers", "steps", "kernels", "operators", "collectives"):
+            assert sanitized(view, trace)
+        assert sanitized("diff", trace, trace)
