@@ -9,10 +9,14 @@
 #include <sys/time.h>
 
 #include <csignal>
+#include <map>
+#include <random>
 #include <regex>
 #include <thread>
 
 #include "preload/stack/cursor.h"
+#include "preload/stack/route_cache.h"
+#include "preload/stack/trail.h"
 
 namespace layertrace::stack {
 namespace {
@@ -38,18 +42,25 @@ UnwindRule rule_at(std::uintptr_t address) {
                                                                         : UnwindRule{};
 }
 
-[[gnu::noinline]] void take_both() {
+Trail trail;
+Trail::Walk last_walk;
+
+/// Every walk begins with what the last one left, whichever test made it.
+[[gnu::noinline]] void take_both(void (*with_frame)(const void*) = nullptr) {
+  static thread_local ReadableStack stack;
   ours = theirs = {};
-  ReadableStack stack;
-  Cursor cursor = Cursor::caller_of(__builtin_frame_address(0));
-  stack.enter(cursor.sp);
+  last_walk = trail.walk(Cursor::caller_of(__builtin_frame_address(0)), stack, [](std::uintptr_t address) {
+    return Site{1, rule_at(address)};
+  });
+  trail.keep(last_walk);
   UnwindRule rule{};
-  do {
+  for (std::size_t index = last_walk.frames.size(); index-- > 0;) {
     // libunwind gives return addresses, and the exact address only where a signal interrupted.
-    ours.add(cursor.address + (rule.kind == UnwindRule::kSignal ? 0 : 1));
-    rule = rule_at(cursor.address);
-  } while (cursor.step(rule, stack));
+    ours.add(last_walk.frames[index].cursor.address + (rule.kind == UnwindRule::kSignal ? 0 : 1));
+    rule = last_walk.frames[index].site.rule;
+  }
   ours.complete = rule.kind == UnwindRule::kOutermost;
+  if (with_frame != nullptr) with_frame(__builtin_frame_address(0));
 
   unw_context_t context;
   unw_cursor_t reference;
@@ -94,6 +105,134 @@ TEST(Unwind, ThroughLargeDynamicAndRealignedFrames) {
   volatile std::size_t size = 1000;
   with_realigned_stack(size, {});
   expect_agreement();
+}
+
+/// A way down through frames of each kind. Many ways reach one instruction at one depth, over stale return addresses.
+struct Way {
+  void descend();
+
+  std::vector<std::size_t> steps;
+  std::size_t taken = 0;
+  void (*at_end)() = nullptr;
+};
+
+template <int kCopy>
+[[gnu::noipa]] void fixed_frame(Way& way, std::size_t /*size*/, std::array<char, 64> /*on_stack*/) {
+  way.descend();
+  keep(&way);
+}
+
+template <int kCopy>
+[[gnu::noipa]] void dynamic_frame(Way& way, std::size_t size, std::array<char, 64> /*on_stack*/) {
+  void* memory = alloca(size);
+  way.descend();
+  keep(memory);
+}
+
+[[gnu::noipa]] void realigned_frame(Way& way, std::size_t size, std::array<char, 64> on_stack) {
+  alignas(128) std::array<char, 128> aligned;
+  void* memory = alloca(size);
+  way.descend();
+  keep(memory);
+  keep(&aligned);
+  keep(&on_stack);
+}
+
+[[gnu::noipa]] void Way::descend() {
+  constexpr std::array kKinds{fixed_frame<0>, fixed_frame<1>, dynamic_frame<0>, dynamic_frame<1>, realigned_frame};
+  if (taken == steps.size()) {
+    at_end();
+  } else {
+    const std::size_t step = steps[taken++];
+    kKinds[step % kKinds.size()](*this, step / kKinds.size() * 128, {});
+  }
+  keep(this);
+}
+
+/// Each way is the last with a step changed, its end cut or extended, or two steps or their sizes swapped.
+void wander(void (*at_end)()) {
+  std::mt19937 random(1);  // NOLINT(*-msc32-c,*-msc51-cpp,*-random-generator-seed)
+  Way way{{0, 0}, 0, at_end};
+  for (int round = 0; round < 3000 && !testing::Test::HasFailure(); ++round) {
+    auto& steps = way.steps;
+    const auto any_step = [&]() -> std::size_t& { return steps[random() % steps.size()]; };
+    const auto change = random() % 6;
+    if (change == 0) any_step() = random() % 15;
+    if (change == 1 && steps.size() < 5) steps.push_back(random() % 15);
+    if (change == 2 && steps.size() > 2) steps.pop_back();
+    if (change == 3) std::swap(any_step(), any_step());
+    if (change >= 4) {
+      std::size_t& one = any_step();
+      std::size_t& other = any_step();
+      const std::size_t sizes = one / 5 * 5;
+      one = other / 5 * 5 + random() % 5;
+      other = sizes + other % 5;
+    }
+    way.taken = 0;
+    way.descend();
+  }
+}
+
+TEST(Unwind, KeepsOnlyTheUnchangedPartOfTheLastStack) {
+  static int kept_whole;
+  static int kept_part;
+  wander([] {
+    take_both();
+    expect_agreement();
+    kept_whole += last_walk.kept == last_walk.frames.size() ? 1 : 0;
+    kept_part += last_walk.kept > 0 && last_walk.kept < last_walk.frames.size() ? 1 : 0;
+  });
+  EXPECT_GT(kept_whole, 100);
+  EXPECT_GT(kept_part, 1000);
+}
+
+TEST(Unwind, ARememberedRouteNamesOnlyItsOwnStack) {
+  static RouteCache routes;
+  static std::map<std::vector<std::uintptr_t>, std::uint64_t> names;
+  static int recalled;
+  wander([] {
+    take_both([](const void* frame) {
+      const std::uint64_t name = names.emplace(ours.list(), names.size() + 1).first->second;
+      const std::uint64_t origin = reinterpret_cast<std::uintptr_t>(frame) / 16 + ours.addresses[0];
+      if (const std::uint64_t found = routes.find(frame, origin); found != 0) {
+        EXPECT_EQ(found, name);
+        ++recalled;
+        return;
+      }
+      const Trail::Frame& innermost = last_walk.frames.back();
+      routes.store(frame, innermost.needs_fp, trail.words_between(innermost, last_walk.frames[0]), origin, name);
+    });
+    expect_agreement();
+  });
+  EXPECT_GT(recalled, 500);
+}
+
+// A long table, in which the rule changes at every instruction.
+asm(R"(
+  .pushsection .text
+many_pushes:
+  .cfi_startproc
+  .rept 400
+  push %rax
+  .cfi_adjust_cfa_offset 8
+  .endr
+  ud2
+  .cfi_endproc
+  .popsection
+)");
+extern "C" void many_pushes();
+
+TEST(Unwind, ABookmarkGivesTheSameRulesInAnyOrder) {
+  const auto start = reinterpret_cast<std::uintptr_t>(&many_pushes);
+  dl_find_object found;
+  ASSERT_EQ(_dl_find_object(reinterpret_cast<void*>(start), &found), 0);
+  UnwindBookmark bookmark;
+  for (const std::uint32_t pushes : {0, 1, 1, 7, 300, 299, 400, 3, 4}) {
+    const UnwindRule rule = find_unwind_rule(found.dlfo_eh_frame, start + pushes, &bookmark);
+    EXPECT_EQ(rule.kind, UnwindRule::kFromSp);
+    EXPECT_EQ(rule.offset_words, pushes + 1);
+    EXPECT_NE(bookmark.entry, nullptr);
+  }
 }
 
 TEST(Unwind, ThroughLibcAndOnAnotherThread) {
