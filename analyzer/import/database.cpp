@@ -30,12 +30,11 @@ struct Layout {
   std::uint64_t bytes;
 };
 
-/// An immutable database takes no locks, and neither opens nor makes the journals beside it.
 std::string uri_of(const std::filesystem::path& path) {
   const std::string name = std::filesystem::absolute(path);
   std::string uri = "file://";
   for (const unsigned char byte : name) uri += byte == '/' ? "/" : fmt::format("%{:02x}", byte);
-  return uri + "?immutable=1";
+  return uri;
 }
 
 void distrust(sqlite3* connection) {
@@ -71,10 +70,13 @@ Database::Database(const std::filesystem::path& path) : connection_(nullptr, sql
   const InputFile file(path);
   std::uint64_t size = file.size();
   if (char first = 0; file.read_object(0, first) && first == block.front() && size % layout.page_bytes == 0) {
-    open(path);
+    // An immutable database takes no locks, and neither opens nor makes the journals beside it.
+    open(path, "?immutable=1");
   } else {
     // SQLite would fill a part of a page with zeros, and read those as figures.
-    copy_.emplace([this](const std::string& name) { open(name); });
+    copy_.emplace([this](const std::string& name) { open(name, ""); });
+    // It is filled once open, so it is not immutable. These bytes could ask for a write-ahead log beside it.
+    block[18] = block[19] = 1;
     for (size = 0; count != 0; count = bytes->read(block)) {
       copy_->append(std::as_bytes(std::span(block).first(count - count % layout.page_bytes)));
       size += count;
@@ -96,9 +98,9 @@ Database::Database(const std::filesystem::path& path) : connection_(nullptr, sql
         [this](const Row& row) { tables_.emplace(row.text(0)); });
 }
 
-void Database::open(const std::string& path) {
+void Database::open(const std::string& path, const char* options) {
   sqlite3* connection = nullptr;
-  const int result = sqlite3_open_v2(uri_of(path).c_str(), &connection,
+  const int result = sqlite3_open_v2((uri_of(path) + options).c_str(), &connection,
                                      SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, nullptr);
   connection_.reset(connection);
   if (result != SQLITE_OK) throw Error("cannot read {}: {}", path, sqlite3_errstr(result));

@@ -50,7 +50,7 @@ class Database {
   bool is_cut_short() const { return is_cut_short_; }
 
  private:
-  void open(const std::string& path);
+  void open(const std::string& path, const char* options);
   bool goes_round_in_circles();
   void query(const std::string& sql, std::string_view subject, const std::function<void(const Row&)>& on_row);
 

@@ -278,6 +278,9 @@ def test_nothing_beside_an_export_is_opened_or_made():
     path = export("PRAGMA journal_mode = WAL", path="a ?#%20.sqlite")
     os.mkfifo(f"{path}-journal")
     assert deeds(system_calls("report", path)) == []
+    Path("packed.zst").write_bytes(forge.zstd(Path(path).read_bytes()))
+    (making, removing) = deeds(system_calls("report", "packed.zst"))
+    assert "O_EXCL" in making and making.split('"')[1] in removing
     Path(f"{path}-wal").write_text("changes")
     assert "its latest changes are still in" in errors(report(path))
 
