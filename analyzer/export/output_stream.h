@@ -5,7 +5,7 @@
 
 #include "analyzer/export/destination.h"
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace layertrace::exports {
 

@@ -27,9 +27,10 @@ class StackTree {
   template <class Label>
   std::uint32_t add(const std::vector<Frame>& frames, Label label) {
     std::uint32_t node = 0;
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      const auto [known, is_new] = labels_.try_emplace(key_of(*frame));
-      if (is_new) known.value() = label(*frame);
+    for (std::size_t left = frames.size(); left > 0; --left) {
+      const Frame& frame = frames[left - 1];
+      const auto [known, is_new] = labels_.try_emplace(key_of(frame));
+      if (is_new) known.value() = label(frame);
       node = child(node, known->second);
     }
     return node;

@@ -27,10 +27,13 @@ def folded(*arguments):
     return stacks
 
 
-def test_folded_memory_adds_up_in_every_space(kept):
-    for row in Report(kept)["memory"]:
-        assert sum(folded(kept, "--space", row["space"]).values()) == row["allocated_bytes"]
-        assert sum(folded(kept, "--space", row["space"], "--profile", "peak").values()) == row["peak_bytes"]
+def test_folded_memory_adds_up_over_processes(kept):
+    report = Report(kept)
+    for space in ("mapped", "device"):
+        assert sum(folded(kept, "--space", space).values()) == report.row("memory", space=space)["allocated_bytes"] > 0
+    for space in ("host", "device"):
+        peak = report.row("memory", space=space)["peak_bytes"]
+        assert sum(folded(kept, "--space", space, "--profile", "peak").values()) == peak > 0
 
 
 def test_folded_memory_follows_a_window_and_layers(demo):

@@ -35,6 +35,12 @@ def parquet(*arguments):
     return views_of("out")
 
 
+@pytest.fixture(scope="module")
+def kept_parquet(kept):
+    export(kept, "-o", kept.with_suffix(".parquet"))
+    return views_of(kept.with_suffix(".parquet"))
+
+
 def summaries(database):
     return [rows(database, path.read_text()) for path in SUMMARIES]
 
@@ -78,8 +84,8 @@ def test_sqlite_has_the_raw_events_that_a_query_has(demo, kept):
 
 
 @needs_arrow
-def test_parquet_has_every_table_and_the_shipped_sql_gives_the_reports_figures(kept):
-    report, database = Report(kept), parquet(kept)
+def test_parquet_has_every_table_and_the_shipped_sql_gives_the_reports_figures(kept, kept_parquet):
+    report, database = Report(kept), kept_parquet
     for name, table in tables_of(report).items():
         assert rows(database, f"FROM report('{name}')") == table, name
     assert_summaries_match(report, *summaries(database))
@@ -140,10 +146,9 @@ def test_any_host_name_is_one_folder_and_reads_back():
 
 
 @needs_arrow
-def test_the_manuals_queries_run_and_find_something(kept):
-    database = parquet(kept)
+def test_the_manuals_queries_run_and_find_something(kept_parquet):
     for sql in re.findall(r"```sql\n(.*?)```", (ROOT / "docs/many-machines-sql.md").read_text(), re.S):
-        assert database.execute(sql).fetchall(), sql
+        assert kept_parquet.execute(sql).fetchall(), sql
 
 
 def test_without_arrow_only_parquet_is_refused(demo):

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # pprof (in Go), flamegraph.pl (in Devel::NYTProf), Spark, Holistic Trace Analysis and Perfetto's trace processor.
-need_packages golang-go libdevel-nytprof-perl default-jre-headless nodejs
+need_packages golang-go libdevel-nytprof-perl nodejs
+command -v java >/dev/null || need_packages default-jre-headless
 if [[ ! -f $build/readers/installed ]]; then
   say "Installing PySpark, Holistic Trace Analysis and Perfetto's trace processor"
   PATH=/usr/bin:$PATH python3 -m venv --clear "$build/readers"
