@@ -37,7 +37,6 @@ class ChunkEncoder {
 
   std::size_t compress(std::span<const std::uint8_t> payload, std::span<const std::uint32_t> cuts);
 
-  void* compressor_ = nullptr;  // in `compressor_memory_`
   std::array<std::uint16_t, kMaxRows> starts_;
   std::array<std::uint16_t, kMaxRows> starts_by_kind_;
   std::array<std::uint8_t, kMaxRows> kinds_;
@@ -45,6 +44,7 @@ class ChunkEncoder {
   alignas(64) std::array<std::uint8_t, kPayloadBytes> payload_;
   alignas(64) std::array<std::byte, kCompressorBytes> compressor_memory_;
   alignas(64) std::array<std::byte, sizeof(ChunkHeader) + kPayloadBytes> output_;
+  void* compressor_ = nullptr;  // in `compressor_memory_`
 };
 
 }  // namespace layertrace::schema
