@@ -1,5 +1,6 @@
 """pytorch.py [SECONDS]: prints the table in docs/pytorch.md, of block times beside torch.profiler's."""
 
+import functools
 import json
 import statistics
 import sys
@@ -56,9 +57,15 @@ def profiled(one_pass, blocks):
 
 
 def serve(workload, use_profiler=False):
-    one_pass, blocks = load(workload)
-    measure = profiled(one_pass, blocks) if use_profiler else one_pass
-    for _ in sys.stdin:
+    """A line of input may name another workload."""
+
+    @functools.cache
+    def prepared(name):
+        one_pass, blocks = load(name)
+        return profiled(one_pass, blocks) if use_profiler else one_pass
+
+    for line in sys.stdin:
+        measure = prepared(line.strip() or workload)
         start = time.perf_counter_ns()
         times = measure()
         print("took", time.perf_counter_ns() - start, json.dumps(times), flush=True)

@@ -19,11 +19,18 @@ class Player:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self.process = subprocess.Popen(command, env=variables, text=True, **pipes)
 
-    def take_turn(self):
-        print(file=self.process.stdin, flush=True)
-        _, took, *details = next(line for line in self.process.stdout if line.startswith("took")).split(maxsplit=2)
-        self.times.append(int(took))
-        self.details += map(json.loads, details)
+    def ask(self, request, passes):
+        print(f"{request}\n" * passes, end="", file=self.process.stdin, flush=True)
+
+    def listen(self, passes):
+        for _ in range(passes):
+            _, took, *details = next(line for line in self.process.stdout if line.startswith("took")).split(maxsplit=2)
+            self.times.append(int(took))
+            self.details += map(json.loads, details)
+
+    def take_turn(self, request=""):
+        self.ask(request, 1)
+        self.listen(1)
 
 
 def play(players, warm_up, seconds):
