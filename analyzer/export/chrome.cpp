@@ -137,15 +137,24 @@ class ChromeWriter final : public TraceWriter {
     events.clear();
   }
 
-  /// Holistic Trace Analysis would take a process with no rank for rank 0, so those go where it does not look.
+  /// Whether it is the one of its rank that did the work, and not a wrapper or a helper.
+  bool stands_for_rank(const Process& process) const {
+    const auto weight = [&](const Process* one) {
+      return std::tuple(one->rank == process.rank, !one->gpu.devices.empty(), one->events);
+    };
+    return process.rank && std::ranges::max(survey_.processes(), {}, weight) == &process;
+  }
+
+  /// Holistic Trace Analysis reads one file for each rank, and takes one with no rank for rank 0. So beside ranks, the
+  /// others go where it does not look.
   std::string file_for(const Process& process) {
-    std::string stem = process.rank ? fmt::format("rank{}", *process.rank) : "process";
-    if (!process.rank && process.pid) stem += fmt::format("{}", *process.pid);
-    if (!process.rank && std::ranges::any_of(survey_.processes(), [](const Process* one) { return !!one->rank; })) {
+    if (stands_for_rank(process)) return fmt::format("rank{}.json", process.rank.value_or(0));
+    std::string stem = process.pid ? fmt::format("process{}", *process.pid) : "process";
+    if (std::ranges::any_of(survey_.processes(), [](const Process* one) { return one->rank.has_value(); })) {
       std::error_code error;
-      if (std::filesystem::create_directory(destination_.draft() / "no-rank", error); error)
+      if (std::filesystem::create_directory(destination_.draft() / "others", error); error)
         destination_.fail(error.message());
-      stem.insert(0, "no-rank/");
+      stem.insert(0, "others/");
     }
     const int copy = ++stems_[stem];
     return copy == 1 ? fmt::format("{}.json", stem) : fmt::format("{}-{}.json", stem, copy);
@@ -153,7 +162,7 @@ class ChromeWriter final : public TraceWriter {
 
   void begin_file(const std::string& name, const std::vector<const Process*>& processes) {
     std::string header = R"({"schemaVersion": 1, "displayTimeUnit": "ms", "baseTimeNanoseconds": 0,)";
-    if (processes.size() == 1 && processes.front()->rank) {
+    if (processes.size() == 1 && stands_for_rank(*processes.front())) {
       header += fmt::format("\n\"distributedInfo\": {{\"rank\": {}", processes.front()->rank.value_or(0));
       if (const std::optional<std::int64_t> size = survey_.job_size())
         header += fmt::format(R"(, "world_size": {})", *size);

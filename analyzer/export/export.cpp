@@ -19,6 +19,7 @@ Destination::Shape shape_of(const Request& request) {
 
 void export_profile(const Request& request, const Input& input, const Destination& destination, Outcome& outcome) {
   const Profile profile = make_profile(request, input, outcome.report);
+  outcome.notes = profile.notes;
   if (profile.samples.empty()) outcome.notes.emplace_back("the profile has no samples");
   (request.format == Format::kPprof ? write_pprof : write_folded)(profile, destination, input.progress);
 }

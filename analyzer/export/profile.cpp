@@ -56,21 +56,37 @@ std::int64_t integer(const Cell& cell) {
   return value == nullptr ? 0 : *value;
 }
 
-/// The one asked for, or else the first that has any.
-std::string_view choose_space(const Request& request, const Tables& report) {
-  std::vector<std::string_view> recorded;
-  for (const Table::Row& row : table_named(report, "memory").all()) {
-    if (!row["allocations"].is_null()) recorded.push_back(row["space"].text());
+/// The rows of `memory` that were recorded. Throws Error unless the wanted space, or any, is among them.
+std::vector<Table::Row> recorded_spaces(const Request& request, const Tables& report) {
+  std::vector<Table::Row> rows = table_named(report, "memory").all();
+  std::erase_if(rows, [](const Table::Row& row) { return row["allocations"].is_null(); });
+  if (rows.empty()) throw Error("no memory was recorded, so there is no such profile");
+  std::vector<std::string_view> names(rows.size());
+  std::ranges::transform(rows, names.begin(), [](const Table::Row& row) { return row["space"].text(); });
+  if (!request.space.empty() && std::ranges::find(names, request.space) == names.end())
+    throw Error("no {} memory was recorded; there is {}", request.space, fmt::join(names, ", "));
+  return rows;
+}
+
+/// By default the heap. An imported trace has none, and gives its largest space.
+std::string_view choose_space(const Request& request, const Input& input, const Tables& report, Profile& profile) {
+  const std::vector<Table::Row> rows = recorded_spaces(request, report);
+  if (!request.space.empty()) return request.space;
+  const auto peak = [](const Table::Row& row) { return row["peak_bytes"].number(); };
+  const bool is_imported = std::ranges::all_of(input.source.processes(), &Process::imported);
+  const std::string_view chosen = (is_imported ? std::ranges::max(rows, {}, peak) : rows.front())["space"].text();
+  std::vector<std::string> others;
+  for (const Table::Row& row : rows) {
+    if (row["space"].text() != chosen && peak(row) > 0)
+      others.push_back(fmt::format("{} (peak {})", row["space"].text(), row.human("peak_bytes")));
   }
-  if (recorded.empty()) throw Error("no memory was recorded, so there is no such profile");
-  if (request.space.empty()) return recorded.front();
-  if (std::ranges::find(recorded, request.space) == recorded.end())
-    throw Error("no {} memory was recorded; there is {}", request.space, fmt::join(recorded, ", "));
-  return request.space;
+  if (!others.empty())
+    profile.notes.push_back(fmt::format("this is {} memory; --space also takes {}", chosen, fmt::join(others, ", ")));
+  return chosen;
 }
 
 void add_leaks(Profile& profile, const Request& request, const Tables& report) {
-  choose_space(request, report);
+  recorded_spaces(request, report);
   for (const Table::Row& row : table_named(report, "leaks").all()) {
     const std::string_view space = row["space"].text();
     if ((row["kind"].text() == "retained" && !request.retained) || (!request.space.empty() && space != request.space))
@@ -118,7 +134,7 @@ Profile make_profile(const Request& request, const Input& input, Tables& report)
   if (request.profile == ProfileKind::kLeaks) makers.push_back(analysis::make_leaks);
   report = build_partial_report(input, input.progress, makers, guest);
   if (is_of_heap) {
-    const std::string_view space = choose_space(request, report);
+    const std::string_view space = choose_space(request, input, report, profile);
     std::erase_if(profile.samples, [&](const Profile::Sample& sample) { return sample.space != space; });
     profile.comments.push_back(fmt::format("Space: {}", space));
   }

@@ -26,7 +26,8 @@ struct Profile {
   ProfileKind kind;
   bool by_layer;
   std::vector<Sample> samples;
-  std::vector<std::string> comments;
+  std::vector<std::string> comments;  // for the file
+  std::vector<std::string> notes;     // for the user
   Nanos duration = 0;
   Nanos period = 0;  // of CPU samples, if it is the same in all processes
 

@@ -75,7 +75,9 @@ def test_folded_cpu_samples_are_the_reports(kept):
 def test_an_imported_tensor_has_its_layers_for_a_stack():
     tensor = {"ph": "i", "name": "[memory]", "pid": 40, "tid": 1, "ts": 112}
     tensor["args"] = {"Device Type": 1, "Addr": 4096, "Bytes": 512}
-    write([annotation("outer", 100, 50), annotation("inner", 110, 10), tensor])
+    on_host = tensor | {"args": {"Device Type": 0, "Addr": 64, "Bytes": 16}}
+    write([annotation("outer", 100, 50), annotation("inner", 110, 10), tensor, on_host])
+    assert "tensor memory; --space also takes host (peak 16 B)" in export("trace.json", "-o", "out.pprof")
     assert folded("trace.json") == folded("trace.json", "--profile", "peak") == {("outer", "inner"): 512}
 
 

@@ -150,6 +150,13 @@ def test_a_jobs_ranks_get_a_file_each_and_read_back_the_same():
     assert again["operators"] == first["operators"] and again["steps"] == first["steps"]
 
 
+def test_a_ranks_file_is_not_its_wrappers():
+    write([annotation("wrapper", 0, 5000, pid=39)], f"{job()}/wrapper.json", distributedInfo={"rank": 0})
+    export("job", "--format", "chrome", "-o", "ranks/")
+    assert Report("ranks/rank0.json")["kernels"]
+    assert "distributedInfo" not in json.loads(Path("ranks/others/process39.json").read_text())
+
+
 def test_processes_in_one_file_share_no_id():
     assert "end -o with a slash" in export(job(), "-o", "all.json.gz")
     events = json.loads(gzip.decompress(Path("all.json.gz").read_bytes()))["traceEvents"]
