@@ -30,7 +30,8 @@ Table MemoryTimeline::table() const {
        {"live_bytes", Unit::kBytes, "Held at its end, and so until the space's next row.", &Row::live},
        {"peak_bytes", Unit::kBytes, "The most held in it.", &Row::peak},
        {"allocations", Unit::kCount, "Blocks allocated in it.", &Row::allocations},
-       {"allocated_bytes", Unit::kBytes, "Their sizes.", &Row::allocated}});
+       {"allocated_bytes", Unit::kBytes, "Their sizes.", &Row::allocated},
+       {"rank", Unit::kId, "Its process's, in a distributed job.", [](const Row& row) { return row.process->rank; }}});
 }
 
 }  // namespace layertrace::analysis

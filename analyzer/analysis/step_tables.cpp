@@ -65,6 +65,8 @@ Table step_times(const std::vector<StepSplit>& steps) {
   columns.push_back({"between_ns", Unit::kNanos, "Time since the step before that belongs to neither.", &Row::between});
   columns.push_back({"verdict", Unit::kText, "As in step_verdicts, for this step alone.",
                      [](const Row& row) { return null_if_empty(verdict_on(std::array{&row}).name); }});
+  columns.push_back(
+      {"rank", Unit::kId, "Its process's, in a distributed job.", [](const Row& row) { return row.process->rank; }});
   return make_table<Row>("step_times", "Each step's time, split by what it went to.", steps, columns);
 }
 

@@ -191,6 +191,8 @@ class SystemAnalysis final : public Analysis {
         {"threads", Unit::kCount, "Threads alive.", last(&SystemSample::threads)}};
     add_ram_columns<Stretch>(columns, [](const Stretch& row) -> const SystemSample& { return row.last; });
     add_counter_columns(columns);
+    columns.push_back({"rank", Unit::kId, "Its process's, in a distributed job.",
+                       [](const Stretch& row) { return row.process->rank; }});
     return make_table<Stretch>(
         "system_samples",
         "The same over time, in about 200 rows a process at most. One that makes no call is not sampled meanwhile.",

@@ -113,6 +113,7 @@ void add_layer_steps(const Tables& report, const std::vector<Series>& all, const
       "sampled_steps", "Each step in layer_steps.", steps,
       {{"series", Unit::kId, "Its row of step_verdicts.", &SampledStep::series},
        {"pid", Unit::kId, "Its process.", of_step("pid")},
+       {"rank", Unit::kId, "That one's.", of_step("rank")},
        {"index", Unit::kId, "As in steps.", of_step("index")},
        {"total_ns", Unit::kNanos, "As in step_times.", of_step("total_ns")},
        {"drawn", Unit::kFlag, "False if it is here only as one of the slowest.", &SampledStep::drawn}}));

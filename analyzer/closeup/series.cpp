@@ -4,6 +4,21 @@
 
 namespace layertrace::closeup {
 
+Table make_stand_in(const Tables& report, Window window) {
+  Table table{"stand_in"};
+  const std::vector<Table::Row> processes = table_named(report, "processes").all();
+  if (processes.empty() || table_named(report, "layers").rows.empty()) return table;
+  const Table::Row busiest =
+      std::ranges::max(processes, {}, [](const Table::Row& row) { return row["events"].number(); });
+  const auto began = static_cast<Nanos>(busiest["start_ns"].number());
+  const Nanos start = std::max(began, window.from);
+  const Nanos end = std::min(began + static_cast<Nanos>(busiest["duration_ns"].number()), window.to);
+  for (const char* name : {"index", "pid", "rank", "start_ns", "end_ns", "total_ns"})
+    table.columns.push_back({name, Unit::kId});
+  table.rows.push_back({Cell(), busiest["pid"], busiest["rank"], start, end, end - start});
+  return table;
+}
+
 std::vector<Step> steps_of(const Tables& report) {
   const std::vector<Table::Row> listed = table_named(report, "steps").all();
   std::vector<Step> steps;

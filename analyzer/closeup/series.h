@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "analyzer/model/source.h"
 #include "analyzer/table/table.h"
 
 namespace layertrace::closeup {
@@ -23,6 +24,10 @@ struct Series {
   std::vector<const Step*> by_time;  // never empty
   std::size_t verdict_row;
 };
+
+/// With no steps, the busiest process's part of the window as a row like those of step_times. It has none if there is
+/// no layer to show.
+Table make_stand_in(const Tables& report, Window window);
 
 /// In order, process after process.
 std::vector<Step> steps_of(const Tables& report);

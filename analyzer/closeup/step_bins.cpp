@@ -75,6 +75,7 @@ Table make_step_bins(const Tables& report, const std::vector<Step>& steps) {
   std::vector<ColumnOf<Bin>> columns{
       {"process", Unit::kId, "Counts from 0, the one with the most time in steps first.", &Bin::process},
       {"pid", Unit::kId, "Its process.", first("pid")},
+      {"rank", Unit::kId, "That one's.", first("rank")},
       {"index", Unit::kId, "Of its first step.", first("index")},
       {"steps", Unit::kCount, "How many it holds.", [](const Bin& bin) { return bin.steps.size(); }},
       {"name", Unit::kText, "Null if they differ.", [](const Bin& bin) { return shared_by(bin.steps, "name"); }},

@@ -144,11 +144,14 @@ void Timelines::finish(Tables& tables) const {
       {{"series", Unit::kId, "Its row of step_verdicts.", &Timeline::series},
        {"which", Unit::kText, "typical (the median), slowest or only.", &Timeline::which},
        {"pid", Unit::kId, "Its process.", of_step("pid")},
+       {"rank", Unit::kId, "That one's.", of_step("rank")},
        {"index", Unit::kId, "As in steps.", of_step("index")},
        {"total_ns", Unit::kNanos, "As in step_times.", of_step("total_ns")},
        {"start_ns", Unit::kNanos, "When the host began it, since the capture began.", &Timeline::start},
        {"duration_ns", Unit::kNanos, "From then until its GPU work was done.",
         [](const Timeline& row) { return row.end - row.start; }},
+       {"behind_ns", Unit::kNanos, "Of that, while the GPU was still at the step before.",
+        [](const Timeline& row) { return large_count(row.step->times["start_ns"].number() - row.step->host_start); }},
        {"left_out", Unit::kCount, "Spans of threads that there was no room for.",
         [](const Timeline& row) { return row.log.left_out(); }}}));
   tables.push_back(make_table<Row>(

@@ -7,6 +7,24 @@
 
 namespace layertrace::findings {
 
+namespace {
+
+/// The group's other sites may be small parts of one object, or most of the leak.
+std::string describe_companions(const LeakGroup& group) {
+  double bytes = 0;
+  double stacks = -static_cast<double>(group.main_rows().size());
+  for (const Table::Row& row : group.rows) {
+    if (row["space"].text() != group.rows.front()["space"].text()) continue;
+    bytes += row["total_bytes"].number();
+    ++stacks;
+  }
+  if (bytes < 1.1 * group.main_sum("total_bytes")) return "";
+  return fmt::format(" With {} that grow{} alike, it is {}.", counted(stacks, "other stack"), stacks == 1 ? "s" : "",
+                     humanize(bytes, Unit::kBytes));
+}
+
+}  // namespace
+
 void memory_growth(const Tables& tables, std::vector<Finding>& found) {
   constexpr std::size_t kMost = 10;
   std::size_t count = 0;
@@ -25,6 +43,7 @@ void memory_growth(const Tables& tables, std::vector<Finding>& found) {
     if (leak["levelling_off"].flag()) message += " It is levelling off.";
     if (group.main_sum("live_bytes") == 0) message += " It is freed only at the end.";
     if (lost != 0) message += fmt::format(" Nothing points at {} of it.", humanize(lost, Unit::kBytes));
+    message += describe_companions(group);
     found.push_back(
         {.code = "memory_growth",
          .subject = describe_site(frames),

@@ -19,7 +19,11 @@ using Measure = double (*)(const Row&);
 double median(const Row& row) { return row["p50_ns"].number(); }
 double fastest(const Row& row) { return row["min_ns"].number(); }
 double timed_calls(const Row& row) { return std::max(row["calls"].number() - row["untimed_calls"].number(), 1.0); }
-double average(const Row& row) { return row["total_ns"].number() / timed_calls(row); }
+
+/// A call that the capture's end cuts off may have lasted until a kill, which is not the block's doing.
+double average(const Row& row) {
+  return row["partial_calls"].number() > 0 ? row["mean_ns"].number() : row["total_ns"].number() / timed_calls(row);
+}
 
 /// A collective lasts until the slowest rank arrives, which says nothing of the block.
 double on_gpu(const Row& row) {

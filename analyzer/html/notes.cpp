@@ -36,8 +36,9 @@ class Listener final : public render::Page {
   void heading(std::string_view text) override { notes.push_back({topic_, "heading", std::string(text)}); }
   void line(std::string_view /*text*/, Style /*style*/, std::size_t /*indent*/) override {}
   void grid(const render::Grid& /*grid*/) override {}
-  void more(std::size_t /*total*/, std::size_t /*shown*/, std::string_view /*noun*/,
-            std::string_view /*how*/) override {}
+  void more(std::size_t total, std::size_t shown, std::string_view noun, std::string_view how) override {
+    if (std::string_view(topic_) == "leaks") Page::more(total, shown, noun, how);  // the others count a grid's rows
+  }
 
   std::vector<Note> notes;
 

@@ -94,10 +94,10 @@ Indices choose_rows(const Table& table, const Room& room) {
     return first_of(table, table.rows.size());
   if (name == "peak_stacks") return by(4 * room.rows, {"live_bytes"});
   if (name == "cpu_paths") return by(room.rows, {"cpu_ns"});
-  const bool is_list = name == "leaks" || name == "files" || name == "operators" || name.ends_with("kernels");
+  const bool is_list = name == "leaks" || name == "files" || name.ends_with("kernels");
   const std::size_t most = is_list ? std::min(room.rows, room.listed) : room.rows;
-  if (table.find_column(room.sort)) return by(most, {room.sort});
   if (name == "leaks") return choose_leaks(table, most);
+  if (table.find_column(room.sort) && name != "operators") return by(most, {room.sort});
   if (name == "files") return by(most, {"read_bytes", "write_bytes", "mapped_bytes"});
   return first_of(table, most);
 }

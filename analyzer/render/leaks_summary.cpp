@@ -24,11 +24,14 @@ void show_suppressed_total(Page& page, const Tables& tables) {
                  Style::kFaint);
 }
 
+/// In a window, it may hold blocks and allocate none.
+bool has_blocks(const Row& space) { return space["allocations"].number() > 0 || space["peak_bytes"].number() > 0; }
+
 void show_spaces(Page& page, const Tables& tables) {
   const std::string_view host_name = is_all_imported(tables) ? "host tensors" : "heap";
   const bool are_several = table_named(tables, "processes").rows.size() > 1;
   for (const Row& space : table_named(tables, "memory").all()) {
-    if (space["allocations"].number() == 0) continue;
+    if (!has_blocks(space)) continue;
     const std::string_view name = space["space"].text();
     page.paragraph(fmt::format("{}: peak {}{}, {}, {} live at the end{}.", name == "host" ? host_name : name,
                                space.human("peak_bytes"), are_several ? " in one process" : "",
@@ -52,7 +55,6 @@ bool was_scanned(const Tables& tables) {
 }
 
 void show_growth_verdict(Page& page, const Tables& tables) {
-  const auto has_blocks = [](const Row& space) { return space["allocations"].number() > 0; };
   const bool is_imported = is_all_imported(tables);
   const bool suppressed = sum_of(table_named(tables, "suppressions").all(), "stacks") != 0;
   const Rows with_context = table_named(tables, "rises").where("reason", "context");
@@ -64,6 +66,7 @@ void show_growth_verdict(Page& page, const Tables& tables) {
     page.paragraph(fmt::format("No leak was seen. Memory rose by {} each token, as a KV cache does within a request.",
                                humanize(sum_of(with_context, "bytes_per_step"), Unit::kBytes)));
   } else if (table_named(tables, "leaks").rows.empty() && !suppressed &&
+             sum_of(table_named(tables, "memory").all(), "live_bytes") == 0 &&
              describe_large_rises(table_named(tables, "rises")).empty()) {
     page.paragraph(is_imported ? "No tensor: each that was made during the trace was freed. Other memory is not in it."
                                : "Nothing: every recorded block was freed.");

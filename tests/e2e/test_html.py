@@ -181,7 +181,7 @@ def test_a_real_gpu_trace_has_kernels_a_roofline_and_a_timeline_that_zooms(brows
         page.keyboard.up("Control")
         in_view.filter(has_not_text=whole).wait_for()
         assert canvas.evaluate(picture) != before
-        page.get_by_role("button", name="Whole step").click()
+        page.get_by_role("button", name="Show all").click()
         assert in_view.text_content() == whole
 
         canvas.focus()

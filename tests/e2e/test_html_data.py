@@ -135,6 +135,30 @@ def test_a_program_with_no_steps_or_layers_says_what_is_missing(browser):
         walk_views(page)
 
 
+def test_a_window_inside_a_step_has_its_timeline_and_the_memory_that_is_held(browser):
+    report = trace(PROGRAMS / "calls", "requests", "20000")
+    step = report["steps"][5]
+    window = ["--from", f"{step['start_ns'] + 1}ns", "--to", f"{step['start_ns'] + step['duration_ns'] - 1}ns"]
+    with report_page(browser, "capture", *window) as page:
+        assert "No step begins" in page.locator("#breakdown").text_content()
+        assert "every recorded block was freed" not in page.locator("main").text_content()
+        assert walk_views(page) >= {"timeline", "level"}
+    assert len([row for row in page_tables("page.html")["timeline_spans"] if row["name"].startswith("layer.")]) == 32
+
+
+def test_each_rank_has_its_own_memory_chart_and_caption(browser):
+    for rank, calls in enumerate((4096, 20480)):
+        report = trace(PROGRAMS / "calls", "requests", str(calls), env={"RANK": rank, "WORLD_SIZE": 2})
+    counts = [sum(row["allocations"] for row in report.rows("memory_timeline", space="host", rank=n)) for n in (0, 1)]
+    with report_page(browser, "capture") as page:
+        assert "2 ranks" in page.locator("#about-ranks").text_content()
+        show(page, "Memory")
+        for index, rank in enumerate((1, 0)):
+            page.locator("#space-host select").select_option(index=index)
+            assert page.locator("#space-host option").nth(index).text_content().startswith(f"rank {rank},")
+            assert page.locator("#space-host .caption").text_content().startswith(f"{counts[rank]:,} allocations")
+
+
 def test_a_comparison_names_the_layer_that_changed(browser):
     base = chrome_trace.write(steps_of(20, lambda step, block: 100 + step % 3), "base.json")
     new = chrome_trace.write(steps_of(20, lambda step, block: (150 if block == 1 else 100) + step % 3), "new.json")

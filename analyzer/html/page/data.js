@@ -59,12 +59,15 @@ function heaviestOf(rows, most, value) {
   return rows.filter(row => kept.has(row));
 }
 
-/** By its rank, unless another process has its pid. */
-function processLabel(pid) {
-  const ranks = new Set(
-    rowsOf('processes')
-      .filter(process => process.pid === pid)
-      .map(process => process.rank),
-  );
-  return ranks.size === 1 && !ranks.has(null) ? `rank ${[...ranks][0]}` : `process ${pid}`;
+const processLabel = ({pid, rank}) => (rank === null ? `process ${pid}` : `rank ${rank}, process ${pid}`);
+
+/** Rows come process after process. Containers may share a pid, but each one's time begins anew. */
+function splitByProcess(rows, timeKey) {
+  const processes = [];
+  for (const row of rows) {
+    const last = processes.at(-1)?.at(-1);
+    if (last?.pid === row.pid && last.rank === row.rank && last[timeKey] <= row[timeKey]) processes.at(-1).push(row);
+    else processes.push([row]);
+  }
+  return processes;
 }

@@ -78,7 +78,7 @@ async function start() {
   function setTheme(dark) {
     document.documentElement.dataset.theme = dark ? 'dark' : 'light';
     themeButton.textContent = dark ? 'Light' : 'Dark';
-    if (main.dataset.view) showView();
+    drawCharts(main, true);
   }
   const themeButton = h('button', {id: 'theme', title: 'Change the colours', onclick: () => setTheme(!isDark())});
 

@@ -82,8 +82,9 @@ function dataTable(name, options = {}) {
     'button',
     {
       onclick: () => {
+        const next = lines[limit].row;
         limit *= 4;
-        render();
+        focusOn(next);
       },
     },
     'Show more',

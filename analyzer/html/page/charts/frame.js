@@ -11,10 +11,10 @@ function chart(kind, draw) {
   return Object.assign(h('div.chart', {'data-chart': kind}), {draw});
 }
 
-function drawCharts(root) {
+function drawCharts(root, again = false) {
   for (const node of root.querySelectorAll('.chart')) {
     const width = node.clientWidth;
-    if (width === 0 || width === node.drawnWidth) continue;
+    if (width === 0 || (width === node.drawnWidth && !again)) continue;
     node.drawnWidth = width;
     node.replaceChildren();
     node.draw(node, width);
@@ -23,6 +23,24 @@ function drawCharts(root) {
 
 function addSvg(node, width, height, label) {
   return d3.select(node).append('svg').attr('width', width).attr('height', height).attr('aria-label', label);
+}
+
+/** Cuts the rows' labels to a width, as they would be in bold. Gives them, and where the plot beside them begins. */
+function fitLabels(rows, label, room) {
+  const pen = document.createElement('canvas').getContext('2d');
+  pen.font = '700 12px system-ui, sans-serif';
+  const labels = new Map(
+    rows.map(row => {
+      let text = shortened(label(row), Math.ceil(room / 4));
+      for (let letters = text.length; letters > 4 && pen.measureText(text).width > room; )
+        text = shortened(label(row), --letters);
+      return [row, text];
+    }),
+  );
+  return {
+    left: d3.max([...labels.values()], text => pen.measureText(text).width) + 10,
+    labelOf: row => labels.get(row),
+  };
 }
 
 /** With a line across the plot at each tick. `ticks` maps values to labels. */
@@ -67,6 +85,7 @@ function explore(svg, marks, describe, activate, stride = 1) {
     nodes[at]?.classList.remove('current');
     at = index;
     nodes[at].classList.add('current');
+    if (x === undefined) nodes[at].scrollIntoView({block: 'nearest'});
     const box = nodes[at].getBoundingClientRect();
     showTip(x ?? box.left + box.width / 2, y ?? box.bottom - 8, describe(nodes[at].__data__));
   };

@@ -9,21 +9,16 @@ function heatMap(title, rows, columns, spec) {
     .scaleLinear()
     .domain([low, high > low ? high : low + 1])
     .clamp(true);
-  const ramp = h('i.ramp', {
-    style: `background:linear-gradient(to right,${d3
-      .range(9)
-      .map(at => shade(at / 8))
-      .join()})`,
-  });
+  const ramp = h('i.ramp');
   return [
     h('p.legend', h('span.key', spec.format(low), ramp, `${spec.format(high)} or more`)),
     chart('heat', (node, width) => {
       const pitch = rows.length > 24 ? 13 : 19;
-      const letters = Math.min(
-        d3.max(rows, row => spec.label(row).length),
-        32,
-      );
-      const left = letters * LETTER_WIDTH + 12;
+      const {left, labelOf} = fitLabels(rows, spec.label, width * 0.25);
+      ramp.style.background = `linear-gradient(to right,${d3
+        .range(9)
+        .map(at => shade(at / 8))
+        .join()})`;
       const slot = Math.min((width - left) / columns.length, 90);
       const svg = addSvg(node, width, rows.length * pitch + 22, title);
       svg
@@ -35,7 +30,7 @@ function heatMap(title, rows, columns, spec) {
         .attr('y', (_, index) => (index + 0.5) * pitch)
         .attr('dy', '0.35em')
         .attr('text-anchor', 'end')
-        .text(row => shortened(spec.label(row), letters));
+        .text(labelOf);
       const every = Math.ceil(((d3.max(columns, column => spec.heading(column).length) + 2) * LETTER_WIDTH) / slot);
       addAxis(
         svg,

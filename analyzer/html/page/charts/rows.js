@@ -4,11 +4,7 @@
 function rowChart(kind, title, rows, spec, drawRow) {
   return chart(kind, (node, width) => {
     const pitch = spec.pitch ?? (rows.length > 24 ? 16 : 22);
-    const letters = Math.min(
-      d3.max(rows, row => spec.label(row).length),
-      Math.floor((width * (spec.labelShare ?? 0.36)) / LETTER_WIDTH),
-    );
-    const left = letters * LETTER_WIDTH + 18;
+    const {left, labelOf} = fitLabels(rows, spec.label, width * (spec.labelShare ?? 0.36));
     const height = rows.length * pitch;
     const x = d3
       .scaleLinear()
@@ -32,7 +28,7 @@ function rowChart(kind, title, rows, spec, drawRow) {
         .attr('dy', '0.35em')
         .attr('text-anchor', 'end')
         .text(text);
-    addText(left - 8, row => shortened(spec.label(row), letters));
+    addText(left - 8, labelOf);
     addText(width - 2, spec.figure);
     marks.each(function (row) {
       drawRow(d3.select(this), row, x, pitch);

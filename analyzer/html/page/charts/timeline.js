@@ -96,7 +96,7 @@ function timelineChart(timeline, spans, sought) {
         const right = Math.min(Math.max(x(endOf(span)), x(span.start_ns) + 0.7), width + 2);
         if (left > width) break;
         span.label ??= spanLabel(span);
-        const isFound = word && `${span.label}\n${span.path ?? ''}`.toLowerCase().includes(word);
+        const isFound = word && isSought(span, word);
         if (right < 0 || (right < paintedTo + 0.3 && !isFound)) continue;
         paintedTo = right;
         span.colours ??= [false, true].map(isThin => (span.count > 1 ? grey : paleColour(span.label, isThin)));
@@ -146,12 +146,13 @@ function timelineChart(timeline, spans, sought) {
         .attr('x', ([at]) => x(at) + 3)
         .attr('y', 13)
         .text(([, label]) => label);
-      status.textContent = `${time(Math.round(shown[1] - shown[0]))} in view`;
+      const word = search.value.trim().toLowerCase();
+      const matches = word && `; ${counted(spans.filter(span => isSought(span, word)).length, 'match', 'es')}`;
+      status.textContent = `${time(Math.round(shown[1] - shown[0]))} in view${matches}`;
       pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
       pen.clearRect(0, 0, width, height);
       pen.fillStyle = rule;
       for (const at of ticks.keys()) pen.fillRect(x(at), 0, 1, height);
-      const word = search.value.trim().toLowerCase();
       lines.forEach((line, index) => {
         const top = topOf(index);
         if (top < -PITCH || top > height) return;
@@ -160,6 +161,9 @@ function timelineChart(timeline, spans, sought) {
         if (line.track) pen.fillText(line.track, 2, top + 14);
         else paintSpans(line, top, word);
       });
+      pen.fillStyle = ink;
+      for (let top = 0; timeline.behind_ns > 0 && top < height; top += 8)
+        pen.fillRect(x(timeline.behind_ns), top, 1, 5);
       if (chosen) paintChosen(chosen);
     }
 
@@ -234,7 +238,7 @@ function timelineChart(timeline, spans, sought) {
       search,
       button('+', () => view.scaleBy(2), 'Zoom in'),
       button('\u2212', () => view.scaleBy(0.5), 'Zoom out'),
-      button('Whole step', () => view.showAll()),
+      button('Show all', () => view.showAll()),
       status,
     ),
     chart('timeline', draw),

@@ -78,3 +78,8 @@ function describeSpan(span) {
     ],
   ];
 }
+
+function isSought(span, word) {
+  span.searchText ??= `${spanLabel(span)}\n${span.path ?? ''}`.toLowerCase();
+  return span.searchText.includes(word);
+}

@@ -51,6 +51,7 @@ function bandwidthCard() {
         'Bandwidth of',
         groups.map(([label, rows]) => ({label, value: rows})),
         show,
+        (groups.find(([, rows]) => rows[0].path) ?? groups[0])[1],
       ),
   );
 }

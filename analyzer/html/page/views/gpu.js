@@ -97,12 +97,25 @@ function rooflineCard() {
   );
 }
 
+/** The kernels that a finding is about, which come first. */
+function blamedKernels(parameters) {
+  const name = parameters
+    .get('kernel')
+    ?.replace(/^void /, '')
+    .split(/[<(]|\.\.\./)[0];
+  if (parameters.has('no_tensor_cores')) return row => row.could_use_tensor_cores && row.uses_tensor_cores === false;
+  return row => Boolean(name && row.name?.includes(name));
+}
+
 function gpuView(parameters) {
+  const isBlamed = blamedKernels(parameters);
   const onGpu = anyPositive(rowsOf('operators'), 'gpu_ns');
   return [
     deviceCard(),
     rowsOf('device_time').length > 0 && timelineCard(parameters),
     tableCard('kernels', 'Kernels', {
+      rows: largestFirst(rowsOf('kernels'), isBlamed),
+      flag: isBlamed,
       bar: 'total_ns',
       columns: [
         kernelColumn,

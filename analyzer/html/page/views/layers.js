@@ -107,7 +107,7 @@ function spreadCard(rows, steps, verdict, measure, spec) {
 
 function heatCard(rows, steps, verdict, measure) {
   if (!rows.some(row => row.values.length > 1)) return null;
-  const severalProcesses = new Set(steps.map(step => step.pid)).size > 1;
+  const severalProcesses = new Set(steps.map(processLabel)).size > 1;
   const show = isRelative => {
     const value = (row, step) => (row.times.has(step) ? row.times.get(step) / (isRelative ? row.box.median : 1) : null);
     const values = rows
@@ -123,7 +123,7 @@ function heatCard(rows, steps, verdict, measure) {
       describe: (row, step) => [
         row.layer.path,
         [
-          ['step', `${step.index}${severalProcesses ? ` of ${processLabel(step.pid)}` : ''}`],
+          ['step', `${step.index}${severalProcesses ? ` of ${processLabel(step)}` : ''}`],
           [measure, row.times.has(step) ? time(row.times.get(step)) : 'did not run'],
           ['its median', time(row.box.median)],
           ['whole step', time(step.total_ns)],
@@ -184,15 +184,23 @@ function partsSection(parent, marked) {
       spreadCard(rows, ...context, spec),
       allocatedCard(layers, spec),
     ];
+    const missing = layers.filter(layer => layer[clock === 'gpu' ? 'kernel_ns' : 'total_ns'] > 0).length - rows.length;
     const isReason = each => typeof each === 'string';
     return [
       sideBySide(charts.filter(each => !isReason(each))),
-      caption(charts.filter(isReason).join(' ')),
+      caption(
+        present([
+          charts.filter(isReason),
+          missing > 0 &&
+            rows.length > 0 &&
+            `${missing} of these are not shown by step: they ran in none of those steps, or are too small for the page to hold.`,
+        ]).join(' '),
+      ),
       heatCard(rows, ...context),
     ];
   };
   const body = h('div.cards', cards());
-  const trail = [{name: 'top', path: ''}, ...lineageOf(parent)].map(layer =>
+  const trail = [{name: 'top', path: ''}, ...lineageOf(parent).slice(-8)].map(layer =>
     h('a', {href: linkTo('layers', {at: 'parts', inside: layer.path})}, shortened(layer.name, 48)),
   );
   return h(

@@ -9,8 +9,9 @@ const SPACE_TITLES = {
   tensor: 'Tensors',
 };
 
-function timeOfProcess(pid, rows, from, to) {
-  const own = rowsOf('processes').filter(process => process.pid === pid);
+function timeOfProcess(rows, from, to) {
+  const [{pid, rank}] = rows;
+  const own = rowsOf('processes').filter(process => process.pid === pid && process.rank === rank);
   const {from_ns: windowFrom, to_ns: windowTo} = rowsOf('summary')[0];
   const start = Math.max(d3.min(own, process => process.start_ns) ?? Infinity, windowFrom ?? 0);
   const end = Math.min(d3.max(own, process => process.start_ns + process.duration_ns) ?? 0, windowTo ?? Infinity);
@@ -18,11 +19,11 @@ function timeOfProcess(pid, rows, from, to) {
 }
 
 /** The process with the highest `peakKey` comes first. */
-function byProcess(rows, peakKey, show) {
-  const groups = largestFirst([...groupBy(rows, row => row.pid)], ([, own]) => d3.max(own, row => row[peakKey]));
+function byProcess(rows, timeKey, peakKey, show) {
+  const groups = largestFirst(splitByProcess(rows, timeKey), own => d3.max(own, row => row[peakKey]));
   return switchable(
     'Process',
-    groups.map(([pid, own]) => ({label: processLabel(pid), value: own})),
+    groups.map(own => ({label: processLabel(own[0]), value: own})),
     show,
   );
 }
@@ -32,7 +33,6 @@ function spaceCard(space) {
   if (rows.length === 0) return null;
   const show = own => {
     const domain = timeOfProcess(
-      own[0].pid,
       own,
       row => row.start_ns,
       row => row.start_ns + row.duration_ns,
@@ -46,11 +46,11 @@ function spaceCard(space) {
         : [slice];
     });
     const highest = largest(own, row => row.peak_bytes);
-    const peak =
-      own[0].pid === space.peak_pid && space.peak_ns !== null
-        ? {at: space.peak_ns, value: space.peak_bytes}
-        : {at: highest.start_ns + highest.duration_ns / 2, value: highest.peak_bytes};
-    return levelChart(SPACE_TITLES[space.space], slices, {
+    const hasThePeak = own[0].pid === space.peak_pid && highest.peak_bytes === space.peak_bytes;
+    const peak = hasThePeak
+      ? {at: space.peak_ns, value: space.peak_bytes}
+      : {at: highest.start_ns + highest.duration_ns / 2, value: highest.peak_bytes};
+    const plot = levelChart(SPACE_TITLES[space.space], slices, {
       unit: 'bytes',
       domain,
       peak,
@@ -67,15 +67,18 @@ function spaceCard(space) {
         ],
       ],
     });
+    const place =
+      hasThePeak && present([space.peak_step !== null && `step ${space.peak_step}`, space.peak_layer]).join(', ');
+    const totals = `${counted(
+      d3.sum(own, row => row.allocations),
+      'allocation',
+    )}, ${size(own.at(-1).live_bytes)} live at the end.`;
+    return [plot, caption(place ? `${totals} The peak is in ${place}.` : totals)];
   };
-  const place = present([space.peak_step !== null && `step ${space.peak_step}`, space.peak_layer]).join(', ');
   return card(
     `space-${space.space}`,
     SPACE_TITLES[space.space] ?? space.space,
-    byProcess(rows, 'peak_bytes', show),
-    caption(
-      `${counted(space.allocations, 'allocation')}, ${size(space.live_bytes)} live at the end.${place && ` The peak is in ${place}.`}`,
-    ),
+    byProcess(rows, 'start_ns', 'peak_bytes', show),
   );
 }
 
@@ -89,7 +92,7 @@ function residentCard() {
     const before = row => (own[own.indexOf(row) - 1] ?? row).rss_bytes;
     return levelChart('Resident', own, {
       unit: 'bytes',
-      domain: timeOfProcess(own[0].pid, own, from, to),
+      domain: timeOfProcess(own, from, to),
       from,
       to,
       before,
@@ -109,7 +112,7 @@ function residentCard() {
   return card(
     'resident',
     'Resident',
-    byProcess(rows, 'rss_bytes', show),
+    byProcess(rows, 'time_ns', 'rss_bytes', show),
     caption("Sampled. It includes the shim's own memory."),
   );
 }
@@ -143,6 +146,13 @@ function flameCard(id, title, rows, key, wholeOf = () => 0) {
   );
 }
 
+/** Several leaks may go through one site, such as a wrapper of malloc. A finding's size tells which it means. */
+function leakAt(leaks, site, bytes) {
+  const own = leaks.filter(row => siteOf(row.stack)?.place.replace(' (inlined)', '') === site);
+  const groups = [...groupBy(own, row => row.group ?? row).values()];
+  return largest(groups, rows => -Math.abs(d3.sum(rows, row => row.total_bytes) - bytes))?.[0];
+}
+
 function leaksCard(parameters) {
   const leaks = rowsOf('leaks').filter(row => row.kind !== 'retained');
   const columns = [
@@ -155,9 +165,7 @@ function leaksCard(parameters) {
     'bytes_per_s:Rate',
     'layer:Layer',
   ];
-  const site = parameters.get('site');
-  const chosen =
-    leaks.find(row => row.stack?.frames.some(frame => frame.place.replace(' (inlined)', '') === site)) ?? leaks[0];
+  const chosen = leakAt(leaks, parameters.get('site'), Number(parameters.get('bytes'))) ?? leaks[0];
   return card(
     'leaks',
     'What leaks?',
@@ -169,7 +177,7 @@ function leaksCard(parameters) {
 function memoryView(parameters) {
   const charts = present([
     rowsOf('memory')
-      .filter(space => space.allocations > 0)
+      .filter(space => space.peak_bytes > 0)
       .map(spaceCard),
     residentCard(),
   ]);
@@ -185,6 +193,7 @@ function memoryView(parameters) {
       'What keeps growing?',
       rowsOf('leaks').filter(row => row.kind === 'growing'),
       'total_bytes',
+      space => rowsOf('growth_totals').find(row => row.space === space).total_bytes,
     ),
     flameCard('peak', 'What held the peak?', peakParts, 'live_bytes', peakOf),
     tableCard('steady_allocations', 'CUDA allocations after the warm-up'),

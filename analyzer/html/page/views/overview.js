@@ -9,8 +9,8 @@ const EVIDENCE = {
   steady_allocation: ['memory', 'steady_allocations'],
   steady_page_faults: ['memory', 'system'],
   cuda_errors: ['gpu', 'api_calls', 'call'],
-  tensor_cores_unused: ['gpu', 'kernels'],
-  low_occupancy: ['gpu', 'kernels'],
+  tensor_cores_unused: ['gpu', 'kernels', 'no_tensor_cores'],
+  low_occupancy: ['gpu', 'kernels', 'kernel'],
   launch_bound: ['steps', 'timeline'],
   needless_sync: ['steps', 'timeline', 'span'],
   input_bound: ['steps', 'breakdown'],
@@ -23,9 +23,9 @@ const EVIDENCE = {
   straggler: ['ranks', 'ranks'],
 };
 
-function evidenceLink({code, subject}) {
+function evidenceLink({code, subject, stake_bytes: bytes}) {
   const [view, at, parameter] = EVIDENCE[code] ?? ['tables'];
-  return linkTo(view, at ? {at, ...(parameter && {[parameter]: subject})} : {table: 'findings'});
+  return linkTo(view, at ? {at, ...(parameter && {[parameter]: subject, bytes})} : {table: 'findings'});
 }
 
 function stakeOf(finding) {
@@ -79,9 +79,14 @@ function tiles() {
   const typical = rowsOf('timelines')[0];
   const phase = rowsOf('phases').find(row => row.phase === verdict?.phase && row.tokens_per_s > 0);
   const gpus = rowsOf('device_time');
-  const space = largest(
-    rowsOf('memory').filter(row => row.space !== 'mapped' && row.peak_bytes > 0),
-    row => row.peak_bytes,
+  const peak = largest(
+    [
+      ...rowsOf('memory')
+        .filter(row => row.space !== 'mapped')
+        .map(row => ({bytes: row.peak_bytes, of: row.space === 'host' ? 'heap' : row.space})),
+      ...rowsOf('system').map(row => ({bytes: row.peak_rss_bytes, of: 'resident'})),
+    ],
+    each => each.bytes,
   );
   const startup = largest(rowsOf('startup'), row => row.total_ns);
   const scoreTone = score === null ? null : score < 50 ? 'error' : score < 90 ? 'warning' : 'good';
@@ -104,8 +109,7 @@ function tiles() {
       ),
     verdict?.verdict &&
       tile('Verdict', verdict.verdict, `${percent(verdict.bound_share)} of the time`, linkTo('steps')),
-    phase &&
-      tile('Tokens', human(phase.tokens_per_s, '1/s'), `in ${phase.phase}`, linkTo('steps', {at: 'request_groups'})),
+    phase && tile('Tokens', human(phase.tokens_per_s, '1/s'), `in ${phase.phase}`, linkTo('tables', {table: 'phases'})),
     gpus.length > 0 &&
       tile(
         'GPU idle',
@@ -113,7 +117,13 @@ function tiles() {
         gpus.length > 1 ? `over ${gpus.length} GPUs` : gpus[0].name,
         linkTo('gpu'),
       ),
-    space && tile('Peak memory', size(space.peak_bytes), space.space, linkTo('memory')),
+    peak?.bytes > 0 &&
+      tile(
+        'Peak memory',
+        size(peak.bytes),
+        peak.of + (rowsOf('summary')[0].processes > 1 ? ', in one process' : ''),
+        linkTo('memory'),
+      ),
     startup && tile('Start-up', time(startup.total_ns), 'to the first step', linkTo('files', {at: 'startup'})),
   );
 }
@@ -125,10 +135,16 @@ const openLayer = layer => {
 function blocksChart() {
   const parent = mainParent();
   const all = childrenOf(parent).filter(layer => layer.kind === 'block');
+  // A block may be slow only through some of its calls.
+  const usual = d3.median(all, layer => layer.p50_ns);
+  const byMean = all.some(layer => isSlow(layer) && layer.p50_ns < 1.2 * usual);
   const [key, measure] =
     tellingClock(all) === 'gpu'
       ? ['mean_kernel_ns', 'Kernel time in the mean call']
-      : ['p50_ns', ranOnGpu() ? 'Host time in the median call' : 'The median call'];
+      : [
+          byMean ? 'mean_ns' : 'p50_ns',
+          `${ranOnGpu() ? 'Host time in the' : 'The'} ${byMean ? 'mean' : 'median'} call`,
+        ];
   const blocks = all.filter(layer => layer[key] > 0);
   return (
     blocks.length > 1 && [
@@ -146,13 +162,32 @@ function blocksChart() {
   );
 }
 
+/** Its last two names, or where others end so too, the innermost name that tells it from those and its last. */
+function briefPath(path, all) {
+  const endOfPath = each => each.split('/').slice(-2).join('/');
+  const twins = all
+    .filter(other => other !== path && endOfPath(other) === endOfPath(path))
+    .map(other => other.split('/'));
+  const names = path.split('/');
+  const telling = largest([...names].reverse(), name => twins.filter(twin => !twin.includes(name)).length);
+  return twins.length === 0 ? endOfPath(path) : `${telling}/\u2026/${names.at(-1)}`;
+}
+
 function costliestChart() {
-  const groups = likeLayers();
-  const whole = d3.sum(groups, group => group.time);
-  const label = ({pattern}) => pattern.split('/').slice(-2).join('/');
+  const all = likeLayers();
+  const whole = Math.max(
+    d3.sum(all, group => group.time),
+    ranOnGpu() ? d3.sum(rowsOf('devices'), gpu => gpu.kernel_ns) : 0,
+  );
+  const groups = largestFirst(all, group => group.time).slice(0, 6);
+  const label = ({pattern}) =>
+    briefPath(
+      pattern,
+      groups.map(group => group.pattern),
+    );
   return (
     groups.length > 0 && [
-      barChart('The costliest layers', largestFirst(groups, group => group.time).slice(0, 6), {
+      barChart('The costliest layers', groups, {
         unit: 'ns',
         labelShare: 0.55,
         label,
@@ -210,7 +245,12 @@ function overviewView() {
   return [
     tiles(),
     sideBySide(
-      h('div.cards', findingsCard(), breakdownCard()),
+      h(
+        'div.cards',
+        findingsCard(),
+        notes('ranks').length > 0 && answer('ranks', 'How do the ranks compare?', 'ranks', 'collectives'),
+        breakdownCard(),
+      ),
       h(
         'div.cards',
         slowLayerCard(),

@@ -18,7 +18,14 @@ function rankLayersCard() {
   );
   const ranks = [...new Set(all.map(rankLabel))];
   if (layers.length === 0 || ranks.length < 2) return null;
-  const overMedian = ({times}, rank) => (times.has(rank) ? times.get(rank) / d3.median([...times.values()]) : null);
+  const overMedian = ({times}, rank) =>
+    times.has(rank)
+      ? times.get(rank) /
+        quantileOf(
+          [...times.values()].sort((a, b) => a - b),
+          0.5,
+        )
+      : null;
   return card(
     'rank_layers',
     'Layers by rank',

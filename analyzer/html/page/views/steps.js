@@ -13,8 +13,10 @@ const STEP_PARTS = [
   ['other', 'other'],
 ].map(([part, label], index) => ({part, label, colour: series(index), value: row => row[`${part}_ns`]}));
 
-function seriesTitle({steps, name, phase, partial}) {
-  if (steps === null) return 'the whole run';
+const isWindowed = () => rowsOf('summary').some(row => row.from_ns !== null || row.to_ns !== null);
+
+function seriesTitle({steps, name, phase, partial} = {steps: null}) {
+  if (steps === null) return isWindowed() ? 'the whole window' : 'the whole run';
   const kind = `${partial ? 'cut-off ' : ''}${phase && phase !== 'steady' ? `${phase} ` : ''}step`;
   return counted(steps, kind) + (name === 'step' ? '' : ` of ${name}`);
 }
@@ -81,7 +83,12 @@ function stepsChart(bins) {
 function breakdownCard() {
   const verdict = rowsOf('step_verdicts')[0];
   const title = "Where does a step's time go?";
-  if (!verdict) return card('breakdown', title, absent('Not recorded: no steps were marked or found.'));
+  if (!verdict)
+    return card(
+      'breakdown',
+      title,
+      absent(isWindowed() ? 'No step begins between --from and --to.' : 'Not recorded: no steps were marked or found.'),
+    );
   const means = new Map(partsOfSeries(verdict).map(row => [row.part, row.mean_ns]));
   const processes = [...groupBy(rowsOf('step_bins'), bin => bin.process).values()].filter(bins => bins.length > 2);
   return card(
@@ -96,7 +103,7 @@ function breakdownCard() {
     processes.length > 0 &&
       switchable(
         'Process',
-        processes.map(bins => ({label: processLabel(bins[0].pid), value: bins})),
+        processes.map(bins => ({label: processLabel(bins[0]), value: bins})),
         stepsChart,
       ),
   );
@@ -114,7 +121,7 @@ function timelineCard(parameters) {
     return [
       h(
         'h3',
-        `${timeline.index === null ? 'The whole run' : `Step ${timeline.index}`}${timeline.pid === null ? '' : ` of ${processLabel(timeline.pid)}`}: ` +
+        `${timeline.index === null ? capitalized(seriesTitle()) : `Step ${timeline.index}`}${timeline.pid === null ? '' : ` of ${processLabel(timeline)}`}: ` +
           `${time(timeline.total_ns)}, at ${time(timeline.start_ns)}`,
       ),
       spans.length > 0
@@ -122,6 +129,10 @@ function timelineCard(parameters) {
         : absent('Nothing with a duration was recorded in it.'),
       caption(
         present([
+          timeline.behind_ns > 0 &&
+            `Until the dashed line, the GPU was still at the step before: ${time(timeline.behind_ns)} that are not this one's.`,
+          new Set(spans.filter(span => !span.on_gpu).map(span => span.track)).size > 1 &&
+            'It has all that the process did meanwhile, on any thread.',
           spans.some(span => span.count > 1) && 'Grey spans stand for many short ones; an export to Perfetto has each.',
           timeline.left_out > 0 && `${counted(timeline.left_out, 'span')} of further threads are left out.`,
           isThinned && 'The shortest spans are left out, to keep this page small.',
@@ -160,11 +171,12 @@ function stepsView(parameters) {
     }),
     tableCard('request_groups', 'Requests and batches', {
       before: notes('requests', () => true),
+      rows: rowsOf('request_groups').filter(row => row.batch_size === null),
       columns: [
         'kind:Kind',
         'name:Name',
         'phase:Phase',
-        'batch_size:Batch',
+
         'count:Count',
         'p50_ns:p50',
         'p99_ns:p99',

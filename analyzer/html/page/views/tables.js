@@ -3,6 +3,7 @@
 const CHART_TABLES = [
   'notes',
   'peak_stacks',
+  'growth_totals',
   'step_bins',
   'sampled_steps',
   'layer_steps',
