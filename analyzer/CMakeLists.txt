@@ -1,3 +1,6 @@
+# Sums of forged figures overflow, which must not be undefined. The sanitized build looks for that in real ones.
+add_compile_options($<$<NOT:$<CONFIG:Sanitized>>:-fwrapv>)
+
 add_folder(analyzer/table USES fmt::fmt)
 # The shared runtime comes first, so that only the demangler is taken from its static part.
 add_folder(analyzer/model USES fmt::fmt tsl::robin_map PRIVATE stdc++ supc++)
