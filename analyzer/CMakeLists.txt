@@ -18,6 +18,8 @@ add_folder(analyzer/report USES analyzer_derive analyzer_table
 add_folder(analyzer/query USES analyzer_report PRIVATE analyzer_analysis analyzer_symbols SQLite::SQLite3)
 add_folder(analyzer/diff USES analyzer_report PRIVATE analyzer_analysis)
 add_folder(analyzer/render USES analyzer_table PRIVATE nlohmann_json::nlohmann_json)
+add_folder(analyzer/closeup USES analyzer_report PRIVATE analyzer_analysis analyzer_symbols)
+add_folder(analyzer/html USES analyzer_table PRIVATE analyzer_render ZLIB::ZLIB)
 add_folder(analyzer/export USES analyzer_report
   PRIVATE analyzer_analysis analyzer_query analyzer_render schema SQLite::SQLite3 ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(analyzer_export SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
@@ -25,9 +27,18 @@ add_subdirectory(export/arrow)
 add_folder(analyzer/launch USES analyzer_model)
 add_folder(analyzer/cli
   PRIVATE analyzer_capture analyzer_diff analyzer_import analyzer_launch analyzer_query analyzer_render analyzer_report
-  analyzer_export analyzer_symbols CLI11::CLI11)
+  analyzer_closeup analyzer_export analyzer_html analyzer_symbols CLI11::CLI11)
 target_compile_definitions(analyzer_cli PRIVATE LAYERTRACE_VERSION="${PROJECT_VERSION}")
-include(html/page.cmake)
+
+# The page and its chart library are part of the program, so that a report needs no other file.
+find_file(D3_SCRIPT d3.min.js PATHS /usr/share/nodejs/d3/dist /usr/lib/nodejs/d3/dist REQUIRED)
+find_file(D3_LICENSE NAMES copyright LICENSE PATHS /usr/share/doc/node-d3 ${D3_SCRIPT}/../.. NO_DEFAULT_PATH REQUIRED)
+file(GLOB_RECURSE page_files CONFIGURE_DEPENDS html/page/*)
+set(embed_page ${PROJECT_SOURCE_DIR}/tools/cmake/embed_page.cmake)
+add_custom_command(OUTPUT page_assets.cpp DEPENDS ${page_files} ${D3_SCRIPT} ${embed_page}
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/html/page -DD3_SCRIPT=${D3_SCRIPT}
+          -DD3_LICENSE=${D3_LICENSE} -DOUTPUT=page_assets.cpp -P ${embed_page})
+target_sources(analyzer_html PRIVATE page_assets.cpp)
 
 # Most of a file's time to compile or to lint goes to these, so they are parsed once.
 file(CONFIGURE OUTPUT common_headers.cpp CONTENT "")
