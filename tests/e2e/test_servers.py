@@ -226,6 +226,8 @@ def test_gpu_work_goes_with_the_stretch_that_launched_it():
     with Server(program=PROGRAMS / "gpu_server", env=double_env(), paused=1) as server:
         for launches, command in ((3, "start"), (5, "stop"), (7, "start"), (11, "stop")):
             server.do(requests=launches)
+            if command == "start":
+                time.sleep(0.05)  # so that the GPU has done what was queued, which the next stretch would show
             server.switch(command)
         server.do(requests=13)
     report = server.report()
