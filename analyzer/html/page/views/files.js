@@ -39,7 +39,7 @@ function bandwidthCard() {
       ],
     }),
     caption(
-      `${rows[0].path ?? 'All files of this class of device'}: the mean over each ${time(rows[0].duration_ns)}, pauses included.`,
+      `${rows[0].path ?? 'All files of this class of device'}: the mean over each ${time(rows[0].duration_ns)}, with the time between calls.`,
     ),
   ];
   return card(
