@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -9,13 +10,20 @@ from support.cuda_double import TRACES, needs_traces
 from support.sanitized import SANITIZED, STRICT, sanitized
 from support.tracing import ROOT, succeed
 
-VIEWS = "report findings layers steps leaks io memory startup cpu kernels operators collectives".split()
+VIEWS = "report findings layers steps leaks io memory startup cpu kernels operators collectives ranks".split()
 RAW_EVENTS = "SELECT count(*), sum(bytes) FROM allocation_events"
 LARGE_BYTES = 300_000
 
 
 def name_of(path):
     return path.name
+
+
+def write_page_and_exports(source):
+    sanitized("report", source, "-o", "page.html")
+    for name in ("out.pftrace", "out.json", "out.sqlite"):
+        sanitized("export", source, "-o", name)
+    assert all(Path(name).stat().st_size > 1000 for name in ("page.html", "out.pftrace", "out.json", "out.sqlite"))
 
 
 def test_the_unit_tests():
@@ -36,6 +44,8 @@ def test_the_kept_captures(version):
     assert sanitized("report", "capture", "--format", "csv", "--from", "5ms", "--to", "90ms")
     assert sanitized("diff", "capture", "capture.ltcap")
     assert sanitized("query", "capture", RAW_EVENTS)
+    write_page_and_exports("capture")
+    sanitized("export", "capture", "--profile", "peak", "-o", "out.pprof")
 
 
 @needs_traces
@@ -46,3 +56,4 @@ def test_other_peoples_traces(trace):
         for view in ("report", "layers", "steps", "kernels", "operators", "collectives"):
             assert sanitized(view, trace)
         assert sanitized("diff", trace, trace)
+        write_page_and_exports(trace)
