@@ -119,7 +119,9 @@ class Collector {
     if (scan.chunks.empty()) {
       if (!has_tail || scan.damaged_bytes != 0) {
         const bool was_starved = file.size() == 0 && is_part_of_stream(file.path());
-        report("unreadable", file, explain_foreign(file) + (was_starved ? ", as when its disk or quota was full" : ""));
+        report("unreadable", file,
+               explain_foreign(file) +
+                   (was_starved ? ", as when its process was killed at its start, or its disk or quota was full" : ""));
       }
       return;
     }

@@ -36,7 +36,10 @@ def test_cpythons_own_tests_end_as_they_do_untraced(name):
     print(f"\ntest_{name}: {passed} of {len(plain)} pass in both runs")
     assert passed > len(plain) / 2
     # These tests kill their children, and write from signal handlers.
-    assert_nothing_lost(Report("capture"), allowed=["unfinished", "signal_handler"])
+    report = Report("capture")
+    assert_nothing_lost(report, allowed=["unfinished", "signal_handler", "unreadable"])
+    # A child that is killed as it starts may have made its file and written nothing.
+    assert all("it is empty" in row["message"] for row in report.rows("diagnostics", code="unreadable"))
     shutil.rmtree("capture")
 
 
