@@ -50,12 +50,15 @@ template <class Real>
 pid_t fork_with(Real real) {
   before_sharing_descriptors();
   runtime::Session* session = runtime::fork_page.session;
+  const runtime::ThreadFlags& flags = runtime::thread_flags;
+  runtime::Thread* own = flags.session != session ? nullptr : flags.thread != nullptr ? flags.thread : flags.parked;
   runtime::thread_flags.fork_began = sys::Clock::now();
   const pid_t child = real();
   if (child != 0) runtime::thread_flags.fork_began = 0;
   if (child > 0) record_child(child, {});
-  // Forked by a signal handler, it will return into a hook that is writing to its parent's spool.
-  if (child == 0 && session != nullptr && runtime::thread_flags.recording_at != 0) session->recorder.disown();
+  // If a signal handler forked, the child may return into a hook that has already found its parent's spool. No flag
+  // covers every such moment, so it is always assumed.
+  if (child == 0 && session != nullptr) session->recorder.disown(own != nullptr ? &own->lane : nullptr);
   return child;
 }
 

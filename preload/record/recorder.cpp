@@ -118,11 +118,10 @@ void Recorder::account_for_failure() {
   sys::warn(blocked, "could not finish", stream_.file().path().view(), spool_.output_error(), {text.data(), end});
 }
 
-void Recorder::disown() {
+void Recorder::disown(Lane* own) {
   failed_ = is_disowned_ = true;
   spool_.disown();
-  for (Lane* lane = lanes_; lane != nullptr; lane = lane->next)
-    sys::replace_with_private_memory(lane->block, kBlockBytes);
+  if (own != nullptr) sys::replace_with_private_memory(own->block, kBlockBytes);
 }
 
 void Recorder::schedule_flush(const sys::SignalsBlocked& blocked) {

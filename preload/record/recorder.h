@@ -71,11 +71,13 @@ class Recorder {
   /// Call after a stream's last record. If the output has failed, leaves the count of lost calls wherever it can.
   void account_for_failure();
 
-  /// In a forked child: makes every write harmless, those already under way included.
-  void disown();
+  /// In a forked child: makes every write harmless, those already under way included. `own` is the lane of the thread
+  /// that forked, if it has one: any other is written only with signals blocked.
+  void disown(Lane* own);
 
   void count_loss(schema::LossCounter counter, std::uint64_t count = 1) {
-    spool_.losses(counter).fetch_add(count, std::memory_order_relaxed);
+    if (!is_disowned_.load(std::memory_order_relaxed))
+      spool_.losses(counter).fetch_add(count, std::memory_order_relaxed);
   }
 
   bool failed() const { return failed_; }

@@ -135,9 +135,6 @@ void Spool::remove() {
   if (has_file_.exchange(false)) file_.remove();
 }
 
-void Spool::disown() {
-  if (is_shared()) sys::replace_with_private_memory(header_, sys::kPageBytes);
-  has_file_ = false;
-}
+void Spool::disown() { has_file_ = false; }
 
 }  // namespace layertrace::record

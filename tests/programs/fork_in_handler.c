@@ -7,11 +7,14 @@
 
 #include "check.h"
 
+// Some of the moments that matter last a few instructions.
+enum { kForks = 600 };
+
 static volatile sig_atomic_t forks;
 static volatile sig_atomic_t is_child;
 
 static void fork_now(int signal) {
-  if (forks++ < 60 && _Fork() == 0) is_child = signal;
+  if (forks++ < kForks && _Fork() == 0) is_child = signal;
 }
 
 int main(void) {
@@ -19,7 +22,7 @@ int main(void) {
   const struct itimerval timer = {{0, 1000}, {0, 1000}};
   CHECK(signal(SIGALRM, fork_now) != SIG_ERR && setitimer(ITIMER_REAL, &timer, NULL) == 0);
   long writes = 0;
-  for (; forks < 60; ++writes) {
+  for (; forks < kForks; ++writes) {
     CHECK(write(sink, "x", 1) == 1);
     if (is_child) _exit(0);
   }

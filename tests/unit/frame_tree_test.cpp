@@ -15,7 +15,7 @@ namespace {
 using Path = std::vector<std::uint32_t>;
 
 struct Tree {
-  Tree() { recorder.disown(); }  // so that definitions go nowhere
+  Tree() { recorder.disown(nullptr); }  // so that definitions go nowhere
 
   std::uint64_t name(const Path& path) {
     FrameTree::Descent descent(frames, 0);
@@ -36,6 +36,7 @@ TEST(FrameTree, GivesEachStackOneNameOnEveryThread) {
       // Some frames have a few callees, and some have more than a list holds.
       Path path(1 + random() % 6);
       for (std::size_t depth = 0; depth < path.size(); ++depth) path[depth] = random() % (depth % 2 == 0 ? 12 : 3);
+      if (round % 3 == 0) path[path.size() / 2] += 1U << 20U;  // too high for a node
       const std::uint64_t name = tree->name(path);
       ASSERT_EQ(names.emplace(path, name).first->second, name);
     }
@@ -56,7 +57,7 @@ TEST(FrameTree, KnowsOldAndNewFramesOnceItsNodesAreSpent) {
   const auto tree = std::make_unique<Tree>();
   const Path early(200, 1);
   const std::uint64_t early_name = tree->name(early);
-  const Path endless(2'200'000, 2);
+  const Path endless(4'300'000, 2);
   const std::uint64_t endless_name = tree->name(endless);
   Path late = early;
   late.push_back(3);
