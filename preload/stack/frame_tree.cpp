@@ -15,11 +15,13 @@ std::uint64_t FrameTree::Descent::define(std::uint32_t location) {
 }
 
 std::uint64_t FrameTree::find(std::uint64_t caller, std::uint32_t location) const {
-  const Node* nodes = nodes_.load(std::memory_order_acquire);
-  if (nodes != nullptr && kFirstNode <= caller && caller < kEndOfNodes) {
+  const NodeWord* nodes = nodes_.load(std::memory_order_acquire);
+  if (nodes != nullptr && can_list(caller, location)) {
     int listed = 0;
-    for (std::uint32_t callee = nodes[caller].latest_callee; callee != 0; callee = nodes[callee].sibling, ++listed) {
-      if (nodes[callee].location == location) return callee;
+    for (std::uint64_t callee = read(nodes[caller]).latest_callee; callee != 0; ++listed) {
+      const Node node = read(nodes[callee]);
+      if (node.location == location) return callee;
+      callee = node.sibling;
     }
     if (listed < kMostInList && last_frame_.load(std::memory_order_relaxed) < kEndOfNodes) return 0;
   }
@@ -29,16 +31,17 @@ std::uint64_t FrameTree::find(std::uint64_t caller, std::uint32_t location) cons
 std::uint64_t FrameTree::add(std::uint64_t caller, std::uint32_t location) {
   const std::uint64_t callee = last_frame_.load(std::memory_order_relaxed) + 1;
   last_frame_.store(callee, std::memory_order_relaxed);
-  if (callee == kFirstNode) nodes_ = sys::map_array<Node>(kEndOfNodes).data();
-  Node* nodes = nodes_.load(std::memory_order_relaxed);
-  if (nodes != nullptr && kFirstNode <= caller && callee < kEndOfNodes) {
-    // Written first, so that a fresh page faults once.
-    nodes[callee].location = location;
-    const std::uint32_t latest = nodes[callee].sibling = nodes[caller].latest_callee;
+  if (callee == kFirstNode) nodes_ = sys::map_array<NodeWord>(kEndOfNodes).data();
+  NodeWord* nodes = nodes_.load(std::memory_order_relaxed);
+  if (nodes != nullptr && can_list(caller, location) && callee < kEndOfNodes) {
+    Node parent = read(nodes[caller]);
+    // Written even if it is not listed, so that a fresh page faults once.
+    write(nodes[callee], {location, parent.latest_callee, 0});
     int listed = 0;
-    for (std::uint32_t other = latest; other != 0; other = nodes[other].sibling) ++listed;
+    for (std::uint64_t other = parent.latest_callee; other != 0; other = read(nodes[other]).sibling) ++listed;
     if (listed < kMostInList) {
-      nodes[caller].latest_callee.store(callee, std::memory_order_release);
+      parent.latest_callee = callee;
+      write(nodes[caller], parent);
       return callee;
     }
   }

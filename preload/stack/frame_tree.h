@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -38,19 +39,32 @@ class FrameTree {
   };
 
  private:
+  static constexpr unsigned kFrameBits = 22;
+  static constexpr unsigned kLocationBits = 64 - 2 * kFrameBits;
+
+  /// Importing PyTorch makes three million, so each is one word.
   struct Node {
-    std::uint32_t location;
-    std::uint32_t sibling;
-    std::atomic<std::uint32_t> latest_callee;
+    std::uint64_t location : kLocationBits;
+    std::uint64_t sibling : kFrameBits;
+    std::uint64_t latest_callee : kFrameBits;
   };
+  using NodeWord = std::atomic<std::uint64_t>;
 
   // A short-lived process does without nodes.
   static constexpr std::uint64_t kFirstNode = 128;
-  static constexpr std::uint64_t kEndOfNodes = 1U << 21U;
+  static constexpr std::uint64_t kEndOfNodes = 1U << kFrameBits;
   static constexpr int kMostInList = 6;
 
   static std::uint64_t key_of(std::uint64_t caller, std::uint32_t location) {
     return sys::mix(sys::mix(0, caller), location);
+  }
+
+  static Node read(const NodeWord& word) { return std::bit_cast<Node>(word.load(std::memory_order_acquire)); }
+  static void write(NodeWord& word, Node node) {
+    word.store(std::bit_cast<std::uint64_t>(node), std::memory_order_release);
+  }
+  static bool can_list(std::uint64_t caller, std::uint32_t location) {
+    return kFirstNode <= caller && caller < kEndOfNodes && location >> kLocationBits == 0;
   }
 
   std::uint64_t find(std::uint64_t caller, std::uint32_t location) const;
@@ -58,8 +72,8 @@ class FrameTree {
 
   record::Dictionary& dictionary_;
   std::atomic<std::uint64_t> last_frame_ = 0;
-  // By id. A start-up makes a million frames, mostly under recent ones, and in one large table each would be a miss.
-  std::atomic<Node*> nodes_ = nullptr;
+  // By id. A start-up's frames are mostly under recent ones, and in one large table each would be a miss.
+  std::atomic<NodeWord*> nodes_ = nullptr;
   sys::WordMap unlisted_{20};  // by caller and location
 };
 

@@ -33,6 +33,10 @@ void replace_with_private_memory(void* memory, std::size_t bytes) {
   call(SYS_mmap, memory, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
+void populate_memory(void* memory, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += kPageBytes) static_cast<volatile char*>(memory)[at] = 0;
+}
+
 void discard_memory(void* memory, std::size_t bytes) {
   if (call(SYS_madvise, memory, bytes, MADV_DONTNEED) == 0) return;
   // Locked memory cannot be discarded. Other threads may be reading it.

@@ -19,6 +19,9 @@ void unmap_memory(void* memory, std::size_t bytes);
 
 void replace_with_private_memory(void* memory, std::size_t bytes);
 
+/// For new memory that will soon be used throughout: a page that is first read and then written faults twice.
+void populate_memory(void* memory, std::size_t bytes);
+
 /// Returns the pages to the kernel. They stay mapped, and read as zeros.
 void discard_memory(void* memory, std::size_t bytes);
 

@@ -37,10 +37,13 @@ void WordMap::clear() {
 bool WordMap::grow() {
   constexpr unsigned kFirstLog2Slots = 8;
   const Table old{table_.load(std::memory_order_relaxed)};
-  const unsigned log2_slots = old.bits == 0 ? kFirstLog2Slots : old.log2_slots() + 2;
+  constexpr unsigned kLargeLog2Slots = 16;  // from here on, memory matters more than the time to grow
+  const unsigned log2_slots =
+      old.bits == 0 ? kFirstLog2Slots : old.log2_slots() + (old.log2_slots() < kLargeLog2Slots ? 2 : 1);
   if (log2_slots > max_log2_slots_) return false;
   void* memory = map_memory(sizeof(Slot) << log2_slots);
   if (memory == nullptr) return false;
+  if (old.bits != 0) populate_memory(memory, sizeof(Slot) << log2_slots);
 
   const Table grown{reinterpret_cast<std::uintptr_t>(memory) | log2_slots};
   for (const Slot& slot : std::span(old.slots(), old.bits == 0 ? 0 : old.size())) {
