@@ -57,7 +57,9 @@ Profile::Admission Profile::admit(std::uint64_t waited_ns, bool is_async) {
 }
 
 bool Profile::release(std::uint64_t began_ns, std::uint64_t now_ns) {
-  if (runs_++ == 0) first_run_ns_ = began_ns;
+  // Threads may come here in any order, and long after they read the clock.
+  if (runs_ == 0) first_run_ns_ = began_ns;
+  ++runs_;
   if (now_ns - began_ns > longest_run_ns_) longest_run_ns_ = now_ns - began_ns;
   const std::uint32_t due = is_spent(now_ns) ? kDue : 0;
   for (std::uint32_t gate = gate_;;) {
@@ -82,7 +84,7 @@ bool Profile::is_spent(std::uint64_t now_ns) const {
   const Budget budget = detail() == Detail::kOperators ? kForOperators : kForLayers;
   const std::uint64_t nodes = outline.nodes() != 0 ? outline.nodes() : kNodesIfUnknown;
   return runs_ >= budget.runs || runs_ * nodes >= kMostNodeRuns ||
-         (runs_ >= kFewestRuns && now_ns - first_run_ns_ >= budget.ns);
+         (runs_ >= kFewestRuns && now_ns >= first_run_ns_ + budget.ns);
 }
 
 /// A child has none of its parent's other threads, and gets a budget of its own.
