@@ -1,5 +1,8 @@
 #include "preload/cupti/activity.h"
 
+#include <algorithm>
+#include <optional>
+
 #include "preload/cupti/functions.h"
 #include "preload/cupti/library.h"
 #include "preload/cupti/nvml.h"
@@ -47,12 +50,13 @@ schema::GpuCopy convert_copy(const Copy& copy) {
   return {span_of(copy), place_of(copy), copy.bytes, copy.direction, copy.source, copy.target};
 }
 
-void write_call(const sys::SignalsBlocked& blocked, const abi::Call& call) {
+std::optional<schema::ActivityCall> convert(const abi::Call& call) {
   const bool is_driver = call.kind == Activity::kDriver;
   const abi::Domain domain = is_driver ? abi::Domain::kDriver : abi::Domain::kRuntime;
-  if (role_of(domain, call.id) == Role::kGetter) return;  // an older CUPTI cannot be asked to leave them out
-  output.write(blocked, schema::ActivityCall{span_of(call), output.intern(library.name_of(domain, call.id)), call.tid,
-                                             call.correlation, call.result, is_driver ? 1U : 0U});
+  if (role_of(domain, call.id) == Role::kGetter) return {};  // an older CUPTI cannot be asked to leave them out
+  return schema::ActivityCall{span_of(call), output.intern(library.name_of(domain, call.id)),
+                              call.tid,      call.correlation,
+                              call.result,   is_driver ? 1U : 0U};
 }
 
 void define_device(const abi::Device& device) {
@@ -83,28 +87,50 @@ const Record& as(const abi::Record& record) {
 
 }  // namespace
 
-void write_activity(const sys::SignalsBlocked& blocked, const abi::Record& record) {
+void ActivityWriter::add(const abi::Record& record) {
+  constexpr abi::U64 kAfterCalls = abi::U64{1} << 63U;
+  if (record.kind == Activity::kConcurrentKernel) {
+    waiting_[count_++] = {as<abi::Kernel>(record).start | kAfterCalls, &record};
+  } else if (record.kind == Activity::kRuntime || record.kind == Activity::kDriver) {
+    waiting_[count_++] = {as<abi::Call>(record).start, &record};
+  } else {
+    write(record);
+  }
+  if (count_ == waiting_.size()) write_waiting();
+}
+
+void ActivityWriter::write_waiting() {
+  const auto waiting = std::span(waiting_).first(count_);
+  std::ranges::sort(waiting, {}, &Waiting::order);
+  for (const Waiting& each : waiting) write(*each.record);
+  count_ = 0;
+}
+
+void ActivityWriter::write(const abi::Record& record) const {
+  const auto append = [this](const auto& converted) { output.write(blocked_, arrival_, converted); };
   switch (record.kind) {
-    case Activity::kConcurrentKernel: return output.write(blocked, convert(as<abi::Kernel>(record)));
+    case Activity::kConcurrentKernel: return append(convert(as<abi::Kernel>(record)));
     case Activity::kCopy: {
       schema::GpuCopy copy = convert_copy(as<abi::Copy>(record));
       if (library.version >= abi::kFirstVersionToCountCopies) copy.count = as<abi::CountedCopy>(record).count;
-      return output.write(blocked, copy);
+      return append(copy);
     }
-    case Activity::kPeerCopy: return output.write(blocked, convert_copy(as<abi::PeerCopy>(record)));
+    case Activity::kPeerCopy: return append(convert_copy(as<abi::PeerCopy>(record)));
     case Activity::kSet: {
       const auto& set = as<abi::Set>(record);
-      return output.write(blocked, schema::GpuSet{span_of(set), place_of(set), set.bytes});
+      return append(schema::GpuSet{span_of(set), place_of(set), set.bytes});
     }
     case Activity::kDriver:
-    case Activity::kRuntime: return write_call(blocked, as<abi::Call>(record));
+    case Activity::kRuntime:
+      if (const auto call = convert(as<abi::Call>(record))) append(*call);
+      return;
     case Activity::kSynchronization: {
       const auto& wait = as<abi::Synchronization>(record);
-      return output.write(blocked, schema::Synchronization{span_of(wait), wait.type, wait.correlation});
+      return append(schema::Synchronization{span_of(wait), wait.type, wait.correlation});
     }
     case Activity::kOverhead: {
       const auto& overhead = as<abi::Overhead>(record);
-      return output.write(blocked, schema::CudaOverhead{span_of(overhead), overhead.cause});
+      return append(schema::CudaOverhead{span_of(overhead), overhead.cause});
     }
     case Activity::kDevice: return define_device(as<abi::Device>(record));
     case Activity::kContext: return note_use(as<abi::Context>(record).device);

@@ -1,11 +1,38 @@
 #pragma once
 
+#include <array>
+
 #include "preload/cupti/abi.h"
+#include "preload/sys/clock.h"
 #include "preload/sys/lock.h"
 
 namespace layertrace::cupti {
 
-/// Writes one of CUPTI's records to the capture, with a copy of its names. Kinds that it does not know are skipped.
-void write_activity(const sys::SignalsBlocked& blocked, const abi::Record& record);
+/// Writes the records of one of CUPTI's buffers. Kinds that it does not know are skipped.
+class ActivityWriter {
+ public:
+  explicit ActivityWriter(const sys::SignalsBlocked& blocked) : blocked_(blocked) {}
+  ~ActivityWriter() { write_waiting(); }
+  ActivityWriter(const ActivityWriter&) = delete;
+  ActivityWriter& operator=(const ActivityWriter&) = delete;
+
+  /// The record must outlast the writer.
+  void add(const abi::Record& record);
+
+ private:
+  /// Kernels and calls compress far better in order, which CUPTI does not promise.
+  struct Waiting {
+    abi::U64 order;
+    const abi::Record* record;
+  };
+
+  void write_waiting();
+  void write(const abi::Record& record) const;
+
+  const sys::SignalsBlocked& blocked_;
+  std::uint64_t arrival_ = sys::Clock::now();
+  std::array<Waiting, 256> waiting_;
+  std::size_t count_ = 0;
+};
 
 }  // namespace layertrace::cupti

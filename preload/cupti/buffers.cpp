@@ -65,11 +65,12 @@ void note_loss_once(std::string_view cause) {
 void write_records(abi::U8* buffer, std::size_t valid_size) {
   const sys::SignalsBlocked blocked;
   const PauseFilter filter;
+  ActivityWriter writer(blocked);
   abi::Record* record = nullptr;
   abi::Result result = library.next_record(buffer, valid_size, &record);
   while (result == abi::Result::kSuccess) {
     const abi::Record& current = *record;
-    if (filter.keeps(current)) write_activity(blocked, current);
+    if (filter.keeps(current)) writer.add(current);
     result = library.next_record(buffer, valid_size, &record);
     const void* end = result == abi::Result::kSuccess ? static_cast<void*>(record) : buffer + valid_size;
     dump_record(current, end);

@@ -192,11 +192,12 @@ void record_starting_call(std::string_view function, int error, schema::Ticks du
   const schema::ClockReading clock = output.session().recorder.stream().read_clock();
   const auto ns = static_cast<std::int64_t>(static_cast<double>(duration) * static_cast<double>(clock.ns) /
                                             static_cast<double>(clock.ticks));
-  output.write(sys::SignalsBlocked(), schema::ActivityCall{{end - ns, ns},
-                                                           output.intern(function),
-                                                           static_cast<schema::Word>(sys::thread_id()),
-                                                           0,
-                                                           static_cast<schema::Word>(error)});
+  output.write(sys::SignalsBlocked(), sys::Clock::now(),
+               schema::ActivityCall{{end - ns, ns},
+                                    output.intern(function),
+                                    static_cast<schema::Word>(sys::thread_id()),
+                                    0,
+                                    static_cast<schema::Word>(error)});
 }
 
 void yield_to(const char* function) {

@@ -91,7 +91,7 @@ void sample(schema::Word index, Handle handle) {
   }
   if (Memory memory{}; get_memory(handle, &memory)) record.used_bytes = static_cast<std::int64_t>(memory.used);
   if (unsigned milliwatts = 0; get_power(handle, &milliwatts)) record.milliwatts = milliwatts;
-  output.write(sys::SignalsBlocked(), record);
+  output.write(sys::SignalsBlocked(), sys::Clock::now(), record);
 }
 
 }  // namespace

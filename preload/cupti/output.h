@@ -23,9 +23,9 @@ class Output {
   schema::StringId intern(std::string_view text) const { return session().dictionary.intern(text); }
 
   template <class Record>
-  void write(const sys::SignalsBlocked& blocked, const Record& record) {
+  void write(const sys::SignalsBlocked& blocked, schema::Ticks time, const Record& record) {
     const sys::Lock lock(mutex_, blocked);
-    session().recorder.append(lane_, sys::Clock::now(), record);
+    session().recorder.append(lane_, time, record);
   }
 
   /// Pairs CUPTI's clock with ours.
