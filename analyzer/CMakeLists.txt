@@ -5,7 +5,7 @@ add_folder(analyzer/table USES fmt::fmt)
 # The shared runtime comes first, so that only the demangler is taken from its static part.
 add_folder(analyzer/model USES fmt::fmt tsl::robin_map PRIVATE stdc++ supc++)
 add_folder(analyzer/onnx USES analyzer_model schema PRIVATE simdjson::simdjson)
-add_folder(analyzer/capture USES analyzer_onnx PRIVATE schema_flatbuffers ${ZSTD_ARCHIVE})
+add_folder(analyzer/capture USES analyzer_onnx PRIVATE schema_flatbuffers Threads::Threads ${ZSTD_ARCHIVE})
 add_folder(analyzer/import USES analyzer_model
   PRIVATE analyzer_capture simdjson::simdjson SQLite::SQLite3 Threads::Threads ZLIB::ZLIB ${ZSTD_ARCHIVE})
 add_folder(analyzer/symbols USES analyzer_model PRIVATE schema PkgConfig::elfutils)

@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "schema/heap_sampling.h"
 #include "schema/records.h"
 
 namespace layertrace::schema {
@@ -63,11 +64,9 @@ constexpr std::optional<std::uint64_t> parse_time_ns(std::string_view text) {
   return parse_quantity(text, kUnits);
 }
 
-constexpr std::string_view kSizeAdvice = "a size of at least 1MB with its unit, such as 64MB or 2GiB";
+constexpr std::uint64_t kMega = 1'000'000;
 
-/// Zero is no limit. The least is room for the largest chunk.
-constexpr std::optional<std::uint64_t> parse_size(std::string_view text) {
-  constexpr std::uint64_t kMega = 1'000'000;
+constexpr std::optional<std::uint64_t> parse_bytes(std::string_view text) {
   constexpr auto kUnits = std::to_array<NamedAmount>({{"kb", 1000},
                                                       {"mb", kMega},
                                                       {"gb", 1000 * kMega},
@@ -80,8 +79,23 @@ constexpr std::optional<std::uint64_t> parse_size(std::string_view text) {
                                                       {"gib", 1ULL << 30U},
                                                       {"t", 1ULL << 40U},
                                                       {"tib", 1ULL << 40U}});
-  const std::optional<std::uint64_t> size = parse_quantity(text, kUnits);
+  return parse_quantity(text, kUnits);
+}
+
+constexpr std::string_view kSizeAdvice = "a size of at least 1MB with its unit, such as 64MB or 2GiB";
+
+/// Zero is no limit. The least is room for the largest chunk.
+constexpr std::optional<std::uint64_t> parse_size(std::string_view text) {
+  const std::optional<std::uint64_t> size = parse_bytes(text);
   return size && (*size == 0 || *size >= kMega) ? size : std::nullopt;
+}
+
+constexpr std::string_view kHeapSampleAdvice = "a size of at most 64MiB with its unit, such as 64KB";
+
+/// Zero is no sampling.
+constexpr std::optional<std::uint64_t> parse_heap_sample(std::string_view text) {
+  const std::optional<std::uint64_t> size = parse_bytes(text);
+  return size <= kLongestHeapInterval ? size : std::nullopt;
 }
 
 /// The subjects that a user may choose among.

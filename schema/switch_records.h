@@ -9,9 +9,12 @@ namespace layertrace::schema {
 /// What the user asked for. A stream without this record has every subject, and no limit.
 struct Choices {
   static constexpr Kind kKind = Kind::kChoices;
-  Word left_out;    // Subjects
-  Word most_bytes;  // of the whole capture
-  Word kept_bytes;  // of this stream's latest events, which overwrite the older ones
+  bool operator==(const Choices&) const = default;
+
+  Word left_out;           // Subjects
+  Word most_bytes;         // of the whole capture
+  Word kept_bytes;         // of this stream's latest events, which overwrite the older ones
+  Word heap_sample_bytes;  // see heap_sampling.h
 };
 
 enum class SwitchCause : Word { kSchedule = 1, kRequest, kSizeCap, kSlowOutput };

@@ -1,6 +1,7 @@
 #include "analyzer/analysis/growth.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -10,6 +11,7 @@ namespace layertrace::analysis {
 namespace {
 
 constexpr std::int64_t kFewestBlocks = 3;
+constexpr double kDeviations = 4;  // that chance is allowed, in a sampled heap
 
 /// Drops the samples of a clean-up: a fall, in the last quarter, that goes on until all is freed.
 void trim_clean_up(std::vector<Amount>& samples, const Amount& at_end) {
@@ -56,6 +58,7 @@ class Judge {
   Verdict verdict(const Trend& trend, std::int64_t lost) const {
     // With few samples, a buffer that only changes size rises by chance, as each request may be longer than the last.
     constexpr std::size_t kFewestSamplesOfABuffer = 8;
+    if (may_be_chance(trend)) return Verdict::kFlat;
     const Shape shape(trend.samples);
     const bool was_freed = trend.history->series.live().bytes < trend.samples.back().bytes / 2;
     if (shape.rose_late) {
@@ -83,6 +86,28 @@ class Judge {
     std::set<std::int64_t> steady_falls;
   };
 
+  /// For how many blocks each recorded one of the stack stands, on average.
+  double weight_of(const Trend& trend) const {
+    const Amount& last = trend.samples.back();
+    if (process_.heap_sample_bytes == 0 || trend.history->place.first != Space::kHost) return 1;
+    const double size = ratio(last.bytes, last.blocks).number();
+    return std::max(static_cast<double>(process_.heap_sample_bytes) / std::max(size, 1.0), 1.0);
+  }
+
+  /// How far sampling may take an estimate of so many of the stack's bytes. Each sample stands for about an interval's
+  /// bytes, and their number is Poisson's.
+  std::int64_t margin_for(const Trend& trend, std::int64_t bytes) const {
+    if (weight_of(trend) == 1 || bytes <= 0) return 0;
+    return std::llround(kDeviations *
+                        std::sqrt(static_cast<double>(bytes) * static_cast<double>(process_.heap_sample_bytes)));
+  }
+
+  /// The samples of a full cache come and go, so its estimate wanders. A gain must be well beyond that.
+  bool may_be_chance(const Trend& trend) const {
+    const std::int64_t margin = margin_for(trend, trend.samples.front().bytes + trend.samples.back().bytes);
+    return margin != 0 && trend.gain().bytes < margin;
+  }
+
   /// A late rise may be the program's ending, so it takes more: much, in many blocks, up to the last sample.
   static bool climbs_to_the_end(const Trend& trend) {
     const Amount latest = trend.samples.back() - trend.samples[trend.samples.size() - 2];
@@ -90,7 +115,8 @@ class Judge {
   }
 
   /// Each block took the place of one that was there before it began, so it must stop when those run out.
-  static bool is_resizing(const Trend& trend) {
+  bool is_resizing(const Trend& trend) const {
+    if (weight_of(trend) != 1) return false;  // calls that are next to each other in a sample were not
     const Amount& replaced = trend.history->replaced;
     const Amount& live = trend.samples.back();
     return trend.gain().blocks >= kFewestBlocks && replaced.blocks >= live.blocks - live.blocks / 10 &&
@@ -101,8 +127,9 @@ class Judge {
   bool is_taking_over(const Trend& trend) const {
     const std::set<std::int64_t>& falls = backgrounds_.at(trend.history->place.first).steady_falls;
     const std::int64_t gain = trend.gain().bytes;
-    const auto fall = falls.lower_bound(gain - gain / 10);
-    return fall != falls.end() && *fall <= gain + gain / 10;
+    const std::int64_t margin = std::max(gain / 10, std::min(margin_for(trend, 2 * gain), gain / 2));
+    const auto fall = falls.lower_bound(gain - margin);
+    return fall != falls.end() && *fall <= gain + margin;
   }
 
   /// A cache that was filled before the recording began seems to grow until all of it has been replaced. A free says
@@ -115,7 +142,10 @@ class Judge {
           other == space || (is_cuda(other) && is_cuda(space)) || (other == Space::kHost && space == Space::kTensor);
       freed += may_be_same ? count : 0;
     }
-    return trend.gain().blocks >= kFewestBlocks && trend.gain().blocks <= freed + freed / 4;
+    const double weight = weight_of(trend);
+    const auto count = static_cast<double>(freed);
+    const double most = 1.25 * count + (weight == 1 ? 0 : kDeviations * std::sqrt(count));
+    return trend.gain().blocks >= kFewestBlocks && static_cast<double>(trend.gain().blocks) / weight <= most;
   }
 
   /// Each thread of a pool allocated here once, and freed that when it ended.

@@ -15,9 +15,6 @@ constexpr std::size_t kMostStepIntervals = 32;
 constexpr std::size_t kFewestTimePoints = 32;
 constexpr std::size_t kMostTimePoints = 256;
 
-// A longer silence counts as this much, so that waiting for traffic does not look like the end of growth.
-constexpr Nanos kLongestGap = 10'000'000;
-
 bool is_decode(const Step& step) { return step.phase == Phase::kDecode; }
 bool is_prompt(const Step& step) { return step.phase == Phase::kPrefill; }
 
@@ -130,10 +127,9 @@ unsigned Checkpoints::pass(Nanos time, const Activity& activity) {
     next_step_ = passed_ < points_.size() ? points_[passed_].time : std::numeric_limits<Nanos>::max();
     return 0;
   }
-  active_ += std::clamp<Nanos>(time - last_event_, 0, kLongestGap);
   unsigned halvings = 0;
-  for (Nanos due = 0; active_ >= (due = static_cast<Nanos>(passed_ + 1) * spacing_); ++ever_passed_) {
-    points_.push_back({std::min(time, last_event_ + kLongestGap), due, 0, activity});
+  for (; active_ >= due(); ++ever_passed_) {
+    points_.push_back({std::min(time, last_event_ + kLongestGap), due(), 0, activity});
     if (points_.size() == kMostTimePoints) {
       for (std::size_t index = 0; index < kMostTimePoints / 2; ++index) points_[index] = points_[2 * index + 1];
       points_.resize(kMostTimePoints / 2);

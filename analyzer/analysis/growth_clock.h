@@ -2,6 +2,7 @@
 
 // When a process's stacks are sampled, and which of those samples are its steady state. See docs/leaks.md.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -50,7 +51,17 @@ class Checkpoints {
   Checkpoints(const std::vector<derive::Step>& steps, Nanos start);
 
   /// Moves to the time of an event. Returns how many times every other checkpoint was dropped, to make room.
-  unsigned advance(Nanos time, const Activity& activity) { return time <= next_step_ ? 0 : pass(time, activity); }
+  unsigned advance(Nanos time, const Activity& activity) {
+    if (time <= next_step_) return 0;
+    if (basis_ == Basis::kTime) {
+      active_ += std::clamp<Nanos>(time - last_event_, 0, kLongestGap);
+      if (active_ < due()) [[likely]] {
+        last_event_ = std::max(time, last_event_);
+        return 0;
+      }
+    }
+    return pass(time, activity);
+  }
 
   std::size_t passed() const { return passed_; }
 
@@ -64,6 +75,10 @@ class Checkpoints {
   std::optional<SteadyState> steady_state(Nanos end) const;
 
  private:
+  // A longer silence counts as this much, so that waiting for traffic does not look like the end of growth.
+  static constexpr Nanos kLongestGap = 10'000'000;
+
+  Nanos due() const { return static_cast<Nanos>(passed_ + 1) * spacing_; }
   unsigned pass(Nanos time, const Activity& activity);
 
   Basis basis_ = Basis::kTime;

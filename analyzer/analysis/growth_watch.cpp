@@ -7,9 +7,9 @@ namespace layertrace::analysis {
 namespace {
 
 /// Only while there are few enough turns for each to have been a thread's only one.
-void note_late_release(StackHistory& history, std::optional<ThreadId> thread) {
+inline void note_late_release(StackHistory& history, std::optional<ThreadId> thread) {
   constexpr std::uint32_t kMostThreads = 1024;
-  history.late_peak = larger(history.late_peak, history.series.live());
+  if (history.series.live().bytes > history.late_peak.bytes) history.late_peak = history.series.live();
   if (!thread || history.turns < 2 || history.turns > kMostThreads) return;
   if (std::ranges::find(history.late_releasers, *thread) == history.late_releasers.end())
     history.late_releasers.push_back(*thread);
@@ -34,38 +34,39 @@ GrowthWatch::GrowthWatch(const Context& context) : context_(context) {
     is_late_ = event.process.stretch.is_late();
   });
   bus.on<derive::Steps>([this](const derive::Steps& steps) { checkpoints_ = Checkpoints(steps.list, start_); });
-  bus.on<Allocation>([this](const Allocation& event) { has_device_tensors_ |= event.space == Space::kTensor; });
+  bus.on<Allocation>({Space::kTensor}, [this](const Allocation& /*event*/) { has_device_tensors_ = true; });
   bus.on<derive::RangeEntered>([this](const Moment& event) { on_range_change(event.thread); });
   bus.on<derive::RangeLeft>([this](const Moment& event) { on_range_change(event.thread); });
-  bus.on(this, &GrowthWatch::on_allocated);
-  bus.on(this, &GrowthWatch::on_released);
+  bus.on<derive::BlockAllocated>([this](const auto& block) { on_allocated(block); });
+  bus.on<derive::BlockReleased>([this](const auto& block) { on_released(block); });
   bus.on(this, &GrowthWatch::on_unmatched);
   bus.on(this, &GrowthWatch::on_file);
 }
 
-GrowthWatch::ThreadState& GrowthWatch::state_of(ThreadId thread) {
-  if (latest_.second == nullptr || latest_.first != thread) latest_ = {thread, &threads_[thread]};
-  return *latest_.second;
+inline void GrowthWatch::advance(Nanos time) {
+  for (unsigned halvings = checkpoints_.advance(time, activity_); halvings > 0; --halvings) halve();
 }
 
-void GrowthWatch::advance(Nanos time) {
-  for (unsigned halvings = checkpoints_.advance(time, activity_); halvings > 0; --halvings) {
-    for (StackHistory& history : histories_) history.series.halve();
-    for (auto& [space, series] : unseen_frees_) series.halve();
-  }
+[[gnu::noinline]] void GrowthWatch::halve() {
+  for (StackHistory& history : histories_) history.series.halve();
+  for (auto& [space, series] : unseen_frees_) series.halve();
 }
 
-StackHistory& GrowthWatch::history_at(Nanos time, Place place) {
+inline StackHistory& GrowthWatch::history_at(Nanos time, Place place) {
   advance(time);
-  StackHistory*& history = by_place_[place];
-  if (history == nullptr) {
-    history = &histories_.emplace_back(StackHistory{.place = place, .first_born = time});
-    ++activity_.stacks;
-  }
-  return *history;
+  const std::vector<StackHistory*>& known = by_stack_[index_of(place.first)];
+  const std::size_t stack = index_of(place.second);
+  return stack < known.size() && known[stack] != nullptr ? *known[stack] : add_history(time, place);
 }
 
-void GrowthWatch::change(StackHistory& history, Amount amount) {
+[[gnu::noinline]] StackHistory& GrowthWatch::add_history(Nanos time, Place place) {
+  std::vector<StackHistory*>& known = by_stack_[index_of(place.first)];
+  if (index_of(place.second) >= known.size()) known.resize(index_of(place.second) + 1);
+  ++activity_.stacks;
+  return *(known[index_of(place.second)] = &histories_.emplace_back(StackHistory{.place = place, .first_born = time}));
+}
+
+inline void GrowthWatch::change(StackHistory& history, Amount amount) {
   history.series.change(checkpoints_.passed()) += amount;
   activity_.live_blocks += amount.blocks;
   activity_.live_bytes += history.place.first == Space::kMapped ? 0 : amount.bytes;
@@ -73,18 +74,18 @@ void GrowthWatch::change(StackHistory& history, Amount amount) {
 
 void GrowthWatch::on_range_change(ThreadId thread) {
   has_ranges_ = true;
-  state_of(thread).layer = context_.open_ranges.innermost(thread);
+  threads_[thread].layer = context_.open_ranges.innermost(thread);
 }
 
 void GrowthWatch::on_allocated(const derive::BlockAllocated& block) {
   if (!context_.covers(block.time)) return;
   StackHistory& history = history_at(block.time, {block.space, block.stack});
-  change(history, {static_cast<std::int64_t>(block.size), 1});
+  change(history, {static_cast<std::int64_t>(block.size), block.count});
 
   if (history.turns == 0 || history.last_allocator != block.thread) ++history.turns;
   history.last_allocator = block.thread;
 
-  ThreadState& thread = state_of(block.thread);
+  ThreadState& thread = threads_[block.thread];
   const auto released = std::exchange(thread.released, {});
   const bool resizes = released && released->first < history.first_born;
   if (resizes) history.replaced += {static_cast<std::int64_t>(released->second), 1};
@@ -97,7 +98,7 @@ void GrowthWatch::on_allocated(const derive::BlockAllocated& block) {
 
 void GrowthWatch::on_released(const derive::BlockReleased& block) {
   if (block.thread) {
-    ThreadState& thread = state_of(*block.thread);
+    ThreadState& thread = threads_[*block.thread];
     StackHistory* allocator = std::exchange(thread.allocator, nullptr);
     thread.released = {block.born, block.size};
     if (allocator != nullptr && block.born < allocator->first_born) {
@@ -108,7 +109,7 @@ void GrowthWatch::on_released(const derive::BlockReleased& block) {
   if (!context_.covers(block.born)) return;
   StackHistory& history = history_at(block.time, {block.space, block.stack});
   if (checkpoints_.is_after_steps(block.time)) note_late_release(history, block.thread);
-  change(history, {-static_cast<std::int64_t>(block.size), block.pieces_left - 1});
+  change(history, {-static_cast<std::int64_t>(block.size), block.change_in_blocks()});
   if (history.layers) history.layers->released(block.born, checkpoints_.ever_passed());
 }
 
@@ -127,9 +128,11 @@ ProcessHistory GrowthWatch::end_process(const Process& process) {
   ProcessHistory result{checkpoints_.steady_state(std::min(process.end, context_.window.to))};
   result.has_device_tensors = std::exchange(has_device_tensors_, false);
   result.exited = !process.imported && process.ending == Process::Ending::kExit && process.end <= context_.window.to;
+  result.heap_sample_bytes = process.heap_sample_bytes;
   const std::optional<SteadyState>& steady = result.steady;
   HashMap<Place, std::size_t> indices;
   for (StackHistory& history : histories_) {
+    by_stack_[index_of(history.place.first)][index_of(history.place.second)] = nullptr;
     const bool varies = steady && history.series.varies(steady->first, steady->points.size());
     if (!varies && history.series.live().blocks == 0) continue;
     if (history.layers) history.layers->count_lasting(checkpoints_.ever_passed() + 1);
@@ -153,9 +156,7 @@ ProcessHistory GrowthWatch::end_process(const Process& process) {
     if (count >= 1) result.unseen_frees[space] = static_cast<std::int64_t>(count);
   }
   histories_ = decltype(histories_)();
-  by_place_ = decltype(by_place_)();
   threads_.clear();
-  latest_ = {};
   activity_ = {};
   has_ranges_ = false;
   return result;

@@ -2,13 +2,13 @@
 
 #include <deque>
 #include <map>
-#include <unordered_map>
 
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/analysis/growth_clock.h"
 #include "analyzer/analysis/growth_layers.h"
 #include "analyzer/analysis/growth_series.h"
 #include "analyzer/derive/blocks.h"
+#include "analyzer/model/by_thread.h"
 
 namespace layertrace::analysis {
 
@@ -32,6 +32,7 @@ struct ProcessHistory {
   std::vector<StackHistory> stacks;  // those that are live at the end, or changed in the steady state
   bool has_device_tensors = false;
   bool exited = false;
+  std::uint64_t heap_sample_bytes = 0;
 
   /// If its recording began late: how many older blocks it kept freeing through the steady state.
   std::map<Space, std::int64_t> unseen_frees;
@@ -59,9 +60,10 @@ class GrowthWatch {
   void on_file(const FileAccess& access);
   void on_range_change(ThreadId thread);
 
-  ThreadState& state_of(ThreadId thread);
   void advance(Nanos time);
   StackHistory& history_at(Nanos time, Place place);
+  StackHistory& add_history(Nanos time, Place place);
+  void halve();
   void change(StackHistory& history, Amount amount);
 
   const Context& context_;
@@ -69,9 +71,8 @@ class GrowthWatch {
   Checkpoints checkpoints_;
   Activity activity_;
   std::deque<StackHistory> histories_;
-  HashMap<Place, StackHistory*> by_place_;
-  std::unordered_map<ThreadId, ThreadState> threads_;
-  std::pair<ThreadId, ThreadState*> latest_{};
+  std::array<std::vector<StackHistory*>, kSpaceNames.size()> by_stack_;
+  ByThread<ThreadState> threads_;
   std::map<Space, LiveSeries> unseen_frees_;
   bool is_late_ = false;
   bool has_ranges_ = false;

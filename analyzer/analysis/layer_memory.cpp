@@ -5,45 +5,39 @@
 namespace layertrace::analysis {
 
 LayerMemory::LayerMemory(const Context& context) : context_(context) {
-  context.bus.on(this, &LayerMemory::on_allocated);
-  context.bus.on(this, &LayerMemory::on_released);
+  context.bus.on<derive::BlockAllocated>([this](const auto& block) { on_allocated(block); });
+  context.bus.on<derive::BlockReleased>([this](const auto& block) { on_released(block); });
   context.bus.on(this, &LayerMemory::on_entered);
   context.bus.on(this, &LayerMemory::on_left);
   context.bus.on<ProcessEnded>([this](const ProcessEnded& event) {
     is_followed_[index_of(Space::kHost)] |= event.process.recorded.heap;
     is_followed_[index_of(Space::kDevice)] |= event.process.recorded.gpu && !event.process.imported;
     threads_.clear();
-    latest_ = {};
   });
 }
 
-LayerMemory::ThreadState& LayerMemory::state_of(ThreadId thread) {
-  if (latest_.second == nullptr || latest_.first != thread) latest_ = {thread, &threads_[thread]};
-  return *latest_.second;
-}
-
-void LayerMemory::on_allocated(const derive::BlockAllocated& block) {
+inline void LayerMemory::on_allocated(const derive::BlockAllocated& block) {
   is_followed_[index_of(block.space)] = true;
   if (!context_.covers(block.time)) return;
-  Counter& counter = state_of(block.thread).now[index_of(block.space)];
+  Counter& counter = threads_[block.thread].now[index_of(block.space)];
   counter.allocated += block.size;
   counter.level += static_cast<std::int64_t>(block.size);
   counter.high = std::max(counter.high, counter.level);
 }
 
-void LayerMemory::on_released(const derive::BlockReleased& block) {
+inline void LayerMemory::on_released(const derive::BlockReleased& block) {
   if (block.thread && context_.covers(block.time))
-    state_of(*block.thread).now[index_of(block.space)].level -= static_cast<std::int64_t>(block.size);
+    threads_[*block.thread].now[index_of(block.space)].level -= static_cast<std::int64_t>(block.size);
 }
 
 void LayerMemory::on_entered(const derive::RangeEntered& event) {
-  ThreadState& thread = state_of(event.thread);
+  ThreadState& thread = threads_[event.thread];
   thread.at_beginnings.emplace_back(event.node, thread.now);
   for (Counter& counter : thread.now) counter.high = counter.level;
 }
 
 void LayerMemory::on_left(const derive::RangeLeft& event) {
-  auto& [now, open] = state_of(event.thread);
+  auto& [now, open] = threads_[event.thread];
   const auto range =
       std::find_if(open.rbegin(), open.rend(), [&](const auto& each) { return each.first == event.node; });
   if (range == open.rend()) return;

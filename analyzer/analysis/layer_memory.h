@@ -6,6 +6,7 @@
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/derive/blocks.h"
 #include "analyzer/derive/layer_shape.h"
+#include "analyzer/model/by_thread.h"
 
 namespace layertrace::analysis {
 
@@ -36,7 +37,6 @@ class LayerMemory {
     std::vector<std::pair<derive::RangeNodeId, Counters>> at_beginnings;
   };
 
-  ThreadState& state_of(ThreadId thread);
   void on_allocated(const derive::BlockAllocated& block);
   void on_released(const derive::BlockReleased& block);
   void on_entered(const derive::RangeEntered& event);
@@ -47,8 +47,7 @@ class LayerMemory {
   std::array<bool, kSpaceNames.size()> is_followed_{};
 
   // Of the current process.
-  std::unordered_map<ThreadId, ThreadState> threads_;
-  std::pair<ThreadId, ThreadState*> latest_{};
+  ByThread<ThreadState> threads_;
 };
 
 }  // namespace layertrace::analysis

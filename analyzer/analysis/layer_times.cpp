@@ -31,10 +31,10 @@ std::optional<Nanos> Latencies::percentile(unsigned percent) const {
 
 LayerTimes::LayerTimes(const Context& context) : context_(context) {
   context.bus.on(this, &LayerTimes::on_range);
-  context.bus.on<derive::Steps>([this](const derive::Steps& steps) { steps_ = steps; });
+  context.bus.on<derive::Steps>([this](const derive::Steps& steps) { steps_ = &steps; });
   context.bus.on<ProcessBegan>([this](const ProcessBegan& event) {
     gpu_followed_until_ = event.process.recorded.gpu ? event.process.gpu.stopped.value_or(Window().to) : -1;
-    steps_ = {};
+    steps_ = &derive::kNoSteps;
   });
 }
 
@@ -62,15 +62,15 @@ void LayerTimes::on_range(const derive::RangeClosed& range) {
 }
 
 derive::Phase LayerTimes::phase_of(const derive::RangeClosed& range) const {
-  if (steps_.list.empty() || !range.thread || context_.ranges.domain_of(range.node) == kOperatorDomain)
+  if (steps_->list.empty() || !range.thread || context_.ranges.domain_of(range.node) == kOperatorDomain)
     return derive::Phase::kUnknown;
   // By its middle, since it may begin as the step before ends.
-  const std::optional<std::size_t> index = steps_.find(range.start + (range.end - range.start) / 2, range.thread);
+  const std::optional<std::size_t> index = steps_->find(range.start + (range.end - range.start) / 2, range.thread);
   if (!index) return derive::Phase::kUnknown;
-  const derive::Step& step = steps_.list[*index];
+  const derive::Step& step = steps_->list[*index];
   // An inferred step begins at a launch, a little after the ranges around that do.
-  const bool is_inside = steps_.confidence ? range.end - range.start < 2 * (step.end - step.start)
-                                           : step.start <= range.start && range.end <= step.end;
+  const bool is_inside = steps_->confidence ? range.end - range.start < 2 * (step.end - step.start)
+                                            : step.start <= range.start && range.end <= step.end;
   return is_inside ? step.phase : derive::Phase::kUnknown;
 }
 

@@ -65,7 +65,7 @@ class LayerTimes {
 
   // Of the current process.
   Nanos gpu_followed_until_ = -1;
-  derive::Steps steps_;
+  const derive::Steps* steps_ = &derive::kNoSteps;
 };
 
 }  // namespace layertrace::analysis

@@ -49,6 +49,7 @@ struct Usage {
   MemoryPlace peak_place;
   std::optional<std::uint64_t> mean;  // in the process of the peak
   std::uint64_t live_at_ends = 0;
+  std::optional<std::uint64_t> sample_bytes;  // the longest of any process
   Level live;
 };
 
@@ -56,8 +57,8 @@ class MemoryAnalysis final : public Analysis {
  public:
   explicit MemoryAnalysis(const Context& context) : context_(context) {
     for (std::size_t index = 0; index < usage_.size(); ++index) usage_[index].space = static_cast<Space>(index);
-    context.bus.on(this, &MemoryAnalysis::on_allocated);
-    context.bus.on(this, &MemoryAnalysis::on_released);
+    context.bus.on<derive::BlockAllocated>([this](const auto& block) { on_allocated(block); });
+    context.bus.on<derive::BlockReleased>([this](const auto& block) { on_released(block); });
     context.bus.on(this, &MemoryAnalysis::on_unmatched);
     context.bus.on(this, &MemoryAnalysis::on_process_end);
     context.bus.on(this, &MemoryAnalysis::on_process_begin);
@@ -91,6 +92,14 @@ class MemoryAnalysis final : public Analysis {
       output.diagnostics.add(Severity::kInfo, "only_host_tensors",
                              "The heap: of host memory, an imported trace has only its tensors.");
     }
+    if (const std::optional<std::uint64_t> interval = usage(Space::kHost).sample_bytes) {
+      output.diagnostics.add(
+          Severity::kInfo, "heap_sampled",
+          fmt::format("Most small blocks of the heap, which was sampled about once in {}. Its sizes "
+                      "and counts are estimates, its peaks err high, and a leak of under {} may be missed.",
+                      humanize(static_cast<double>(*interval), Unit::kBytes),
+                      humanize(static_cast<double>(*interval) * 40, Unit::kBytes)));
+    }
     if (unexplained_ != 0) {
       output.diagnostics.add(Severity::kWarning, "unmatched_blocks",
                              fmt::format("{} heap calls have no recorded partner, so the leaks may be wrong. A library "
@@ -110,7 +119,11 @@ class MemoryAnalysis final : public Analysis {
       return [member](const Usage& row) { return null_unless(row.recorded, row.*member); };
     };
     const auto per_step = [this](std::uint64_t MemorySteps::Use::*member) {
-      return [this, member](const Usage& row) { return null_unless(row.recorded, steps_.median(row.space, member)); };
+      return [this, member](const Usage& row) {
+        // A step that allocates little has no sample, more often than not.
+        return null_unless(row.recorded,
+                           row.sample_bytes ? steps_.mean(row.space, member) : steps_.median(row.space, member));
+      };
     };
     return make_table<Usage>(
         "memory", "Each space of memory. Sizes are those asked for; mapped is address space, touched or not.", rows,
@@ -149,10 +162,13 @@ class MemoryAnalysis final : public Analysis {
          {"short_lived", Unit::kCount, "Blocks freed in the step that allocated them, or within 10 ms.",
           figure(&Usage::short_lived)},
          {"short_lived_bytes", Unit::kBytes, "Their sizes.", figure(&Usage::short_lived_bytes)},
-         {"allocations_per_step", Unit::kCount, "The median of whole steps. Null if there are none.",
+         {"allocations_per_step", Unit::kCount,
+          "The median of whole steps, or their mean if sampled. Null if there are none.",
           per_step(&MemorySteps::Use::allocations)},
          {"allocated_bytes_per_step", Unit::kBytes, "The same for their sizes.",
-          per_step(&MemorySteps::Use::allocated)}});
+          per_step(&MemorySteps::Use::allocated)},
+         {"sample_bytes", Unit::kBytes,
+          "If it was sampled, at what interval. All figures of its blocks are then estimates.", &Usage::sample_bytes}});
   }
 
   void raise_peak(Usage& space, const MemoryPlace& place) {
@@ -164,16 +180,22 @@ class MemoryAnalysis final : public Analysis {
   /// Whether the time is in the window. That may open at a peak, which is noted before anything changes.
   bool enter_window(Nanos time) {
     if (!context_.covers(time)) return false;
-    if (std::exchange(is_in_window_, true)) return true;
-    for (Usage& space : usage_) {
-      const std::uint64_t live = space.live.bytes;
-      if (live > space.peak) raise_peak(space, {&places_.process(), context_.window.from});
-      if (live != 0) timeline_.change(space.space, context_.window.from, live, live, false);
+    if (!is_in_window_) [[unlikely]] {
+      open_window();
     }
     return true;
   }
 
-  void on_allocated(const derive::BlockAllocated& block) {
+  [[gnu::noinline]] void open_window() {
+    is_in_window_ = true;
+    for (Usage& space : usage_) {
+      const std::uint64_t live = space.live.bytes;
+      if (live > space.peak) raise_peak(space, {&places_.process(), context_.window.from});
+      if (live != 0) timeline_.change(space.space, context_.window.from, live, live, 0);
+    }
+  }
+
+  [[gnu::flatten]] void on_allocated(const derive::BlockAllocated& block) {
     const bool counts = enter_window(block.time);
     const derive::Step* step = places_.step_at(block.time, block.thread);
     sites_.allocate(block, step);
@@ -181,14 +203,14 @@ class MemoryAnalysis final : public Analysis {
     space.live.pass_time(block.time);
     const std::uint64_t live = space.live.bytes += block.size;
     if (!counts) return;
-    ++space.allocations;
+    space.allocations += block.count;
     space.allocated += block.size;
-    timeline_.change(block.space, block.time, live - block.size, live, true);
-    if (step != nullptr) steps_.allocate(block.space, places_.number_of(*step), block.size, live);
+    timeline_.change(block.space, block.time, live - block.size, live, block.count);
+    if (step != nullptr) steps_.allocate(block, places_.number_of(*step), live);
     if (live > space.peak) raise_peak(space, places_.place(block.time, block.thread, step));
   }
 
-  void on_released(const derive::BlockReleased& block) {
+  [[gnu::flatten]] void on_released(const derive::BlockReleased& block) {
     const bool counts = enter_window(block.time) && block.how != How::kLostFromSight;
     const derive::Step* step = places_.step_at(block.time, block.thread);
     const bool is_short_lived =
@@ -201,12 +223,12 @@ class MemoryAnalysis final : public Analysis {
     space.live.last_release = block.time;
     space.live.last_released = block.size;
     if (!counts) return;
-    space.frees += block.how == How::kFreed ? 1 : 0;
-    space.short_lived += is_short_lived ? 1 : 0;
+    space.frees += block.how == How::kFreed ? block.count : 0;
+    space.short_lived += is_short_lived ? block.count : 0;
     space.short_lived_bytes += is_short_lived ? block.size : 0;
     unexplained_ += block.how == How::kUnseen && !is_imported_ ? 1 : 0;
-    timeline_.change(block.space, block.time, live + block.size, live, false);
-    if (step != nullptr) steps_.release(block.space, places_.number_of(*step), block.size, live + block.size);
+    timeline_.change(block.space, block.time, live + block.size, live, 0);
+    if (step != nullptr) steps_.release(block, places_.number_of(*step), live + block.size);
   }
 
   /// A free is recorded before it is made, so the sample that it sets off still holds its block.
@@ -229,6 +251,8 @@ class MemoryAnalysis final : public Analysis {
     is_in_window_ = false;
     for (Usage& space : usage_) space.live = {start_of(event.process)};
     is_imported_ = event.process.imported;
+    std::optional<std::uint64_t>& sample_bytes = usage(Space::kHost).sample_bytes;
+    if (event.process.heap_sample_bytes > sample_bytes.value_or(0)) sample_bytes = event.process.heap_sample_bytes;
     expected_unmatched_ =
         event.process.has_unseen_past() ? ~std::uint64_t{0} : event.process.programs_started * kBlocksOfAVforkChild;
   }

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <set>
+#include <span>
 
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/derive/steps.h"
@@ -38,7 +39,7 @@ class MemoryPlaces {
 
   // Of the current process.
   const Process& process() const { return *process_; }
-  const std::vector<derive::Step>& steps() const { return steps_; }
+  std::span<const derive::Step> steps() const { return steps_; }
 
   /// For finishing. Null outside any layer.
   Cell path_of(derive::RangeNodeId layer) const;
@@ -52,7 +53,7 @@ class MemoryPlaces {
   HashMap<derive::RangeNodeId, std::string_view> paths_;
 
   const Process* process_ = nullptr;
-  std::vector<derive::Step> steps_;
+  std::span<const derive::Step> steps_;
   std::set<ThreadId> owners_;  // empty if the steps are all one thread's
   std::vector<std::size_t> open_;
   std::size_t next_step_ = 0;

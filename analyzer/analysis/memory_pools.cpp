@@ -49,9 +49,7 @@ class PoolAnalysis final : public Analysis {
     context.bus.on(this, &PoolAnalysis::on_level);
     context.bus.on(this, &PoolAnalysis::on_device_allocation);
     context.bus.on(this, &PoolAnalysis::on_process_end);
-    context.bus.on<derive::BlockReleased>([this](const derive::BlockReleased& block) {
-      if (block.space == Space::kDevice) on_device_release(block);
-    });
+    context.bus.on<derive::BlockReleased>({Space::kDevice}, [this](const auto& block) { on_device_release(block); });
   }
 
   void finish(Output& output) override {

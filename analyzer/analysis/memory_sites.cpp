@@ -8,6 +8,11 @@ MemorySites::MemorySites(const Context& context, const MemoryPlaces& places) : c
   for (std::vector<Largest>& space : largest_) space.emplace_back();
 }
 
+void MemorySites::add_to_process(std::uint32_t index) {
+  sites_[index].is_in_process = true;
+  in_process_.push_back(index);
+}
+
 void MemorySites::note_largest(Site& site, Largest largest) {
   constexpr std::ptrdiff_t kKept = 4096;
   std::vector<Largest>& all = largest_[index_of(site.space)];

@@ -59,28 +59,29 @@ class MemorySites {
     Site& site = about_to_change(goes_by_layer(block.space) ? layer_site(block, step != nullptr)
                                                             : site_of(block.space, block.stack));
     site.live.bytes += block.size;
-    ++site.live.blocks;
+    site.live.blocks += block.count;
     if (!context_.covers(block.time)) return;
     const std::size_t space = index_of(block.space);
-    ++allocations_[space];
+    allocations_[space] += block.count;
     Largest& largest = largest_[space][site.largest];
-    if (block.size < largest.size) return;
-    if (block.size == largest.size) {
-      ++largest.count;
+    const std::uint64_t size = block.size_of_each();
+    if (size < largest.size) return;
+    if (size == largest.size) {
+      largest.count += block.count;
     } else {
-      note_largest(site, {block.size, 1, places_.place(block.time, block.thread, step)});
+      note_largest(site, {size, block.count, places_.place(block.time, block.thread, step)});
     }
   }
 
   void release(const derive::BlockReleased& block, bool is_short_lived, bool is_in_step) {
     Site& site = about_to_change(goes_by_layer(block.space) ? layer_site(block) : site_of(block.space, block.stack));
     site.live.bytes -= block.size;
-    site.live.blocks += block.pieces_left - 1;
+    site.live.blocks += block.change_in_blocks();
     if (!is_short_lived) return;
     site.short_lived.bytes += block.size;
-    ++site.short_lived.blocks;
-    site.short_lived_in_steps += is_in_step ? 1 : 0;
-    site.short_lifetimes += static_cast<double>(block.time - block.born);
+    site.short_lived.blocks += block.count;
+    site.short_lived_in_steps += is_in_step ? block.count : 0;
+    site.short_lifetimes += static_cast<double>(block.time - block.born) * block.count;
   }
 
   /// What the space holds now is the most so far, in any process.
@@ -103,8 +104,7 @@ class MemorySites {
   Site& about_to_change(std::uint32_t index) {
     Site& site = sites_[index];
     if (!site.is_in_process) [[unlikely]] {
-      site.is_in_process = true;
-      in_process_.push_back(index);
+      add_to_process(index);
     }
     save_for_peak(site);
     return site;
@@ -116,6 +116,7 @@ class MemorySites {
     site.at_peak = site.live;
   }
 
+  void add_to_process(std::uint32_t index);
   void note_largest(Site& site, Largest largest);
   std::uint32_t add_site(Space space, StackId stack);
   std::uint32_t layer_site(const derive::BlockAllocated& block, bool is_in_step);

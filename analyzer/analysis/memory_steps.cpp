@@ -2,8 +2,10 @@
 
 namespace layertrace::analysis {
 
+void MemorySteps::make_room(std::vector<Use>& uses) const { uses.resize(places_.steps().size()); }
+
 void MemorySteps::end_process() {
-  const std::vector<derive::Step>& steps = places_.steps();
+  const std::span<const derive::Step> steps = places_.steps();
   for (std::size_t step = 0; step < steps.size(); ++step) {
     if (!steps[step].launched) continue;
     ++steps_;
@@ -28,6 +30,13 @@ std::optional<std::uint64_t> MemorySteps::median(Space space, std::uint64_t Use:
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>(rank - idle);
   std::ranges::nth_element(values, middle);
   return *middle;
+}
+
+std::optional<std::uint64_t> MemorySteps::mean(Space space, std::uint64_t Use::*figure) const {
+  if (whole_steps_ == 0) return {};
+  std::uint64_t total = 0;
+  for (const Row& row : rows_) total += row.space == space && !row.partial ? row.use.*figure : 0;
+  return (total + whole_steps_ / 2) / whole_steps_;
 }
 
 Table MemorySteps::table() const {

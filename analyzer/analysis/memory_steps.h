@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "analyzer/analysis/memory_places.h"
+#include "analyzer/derive/blocks.h"
 
 namespace layertrace::analysis {
 
@@ -22,16 +23,16 @@ class MemorySteps {
   explicit MemorySteps(const MemoryPlaces& places) : places_(places) {}
 
   /// `live` counts the block, in both.
-  void allocate(Space space, std::size_t step, std::uint64_t size, std::uint64_t live) {
-    Use& use = use_in(space, step, live);
-    ++use.allocations;
-    use.allocated += size;
+  void allocate(const derive::BlockAllocated& block, std::size_t step, std::uint64_t live) {
+    Use& use = use_in(block.space, step, live);
+    use.allocations += block.count;
+    use.allocated += block.size;
   }
 
-  void release(Space space, std::size_t step, std::uint64_t size, std::uint64_t live) {
-    Use& use = use_in(space, step, live);
-    ++use.frees;
-    use.freed += size;
+  void release(const derive::BlockReleased& block, std::size_t step, std::uint64_t live) {
+    Use& use = use_in(block.space, step, live);
+    use.frees += block.count;
+    use.freed += block.size;
   }
 
   void end_process();
@@ -41,6 +42,7 @@ class MemorySteps {
 
   /// Over whole steps. None if there are none.
   std::optional<std::uint64_t> median(Space space, std::uint64_t Use::*figure) const;
+  std::optional<std::uint64_t> mean(Space space, std::uint64_t Use::*figure) const;
 
   Table table() const;
 
@@ -55,10 +57,14 @@ class MemorySteps {
 
   Use& use_in(Space space, std::size_t step, std::uint64_t live) {
     std::vector<Use>& uses = uses_[index_of(space)];
-    if (uses.empty()) uses.resize(places_.steps().size());
+    if (uses.empty()) [[unlikely]] {
+      make_room(uses);
+    }
     uses[step].peak = std::max(uses[step].peak, live);
     return uses[step];
   }
+
+  void make_room(std::vector<Use>& uses) const;
 
   const MemoryPlaces& places_;
   std::array<std::vector<Use>, kSpaceNames.size()> uses_;  // of the current process

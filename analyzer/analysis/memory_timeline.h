@@ -15,15 +15,15 @@ class MemoryTimeline {
   explicit MemoryTimeline(const Context& context);
 
   /// Call with what the space holds before and after a change, within the window.
-  void change(Space space, Nanos time, std::uint64_t before, std::uint64_t after, bool is_allocation) {
+  void change(Space space, Nanos time, std::uint64_t before, std::uint64_t after, std::uint32_t allocations) {
     Row* row = latest_[index_of(space)];
     if (row == nullptr || time >= row->end) [[unlikely]] {
       row = row_for(space, time);
     }
     row->live = after;
     row->peak = std::max({row->peak, before, after});
-    if (!is_allocation) return;
-    ++row->allocations;
+    if (allocations == 0) return;
+    row->allocations += allocations;
     row->allocated += after - before;
   }
 

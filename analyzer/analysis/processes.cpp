@@ -42,7 +42,7 @@ class ProcessAnalysis final : public Analysis {
 
   Table processes(const Output& output) {
     using Row = const Process*;
-    constexpr std::array kEdges{"", "schedule", "request", "size_cap", "slow_output", "overwritten"};
+    constexpr std::array kEdges{"", "schedule", "request", "size_cap", "slow_output", "overwritten", "skipped"};
     constexpr std::array kEndings{"", "exit", "exec"};
     return make_table<Row>(
         "processes", "Each program that ran. An exec begins a new row, and so does recording after a pause.",

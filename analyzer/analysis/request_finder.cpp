@@ -26,8 +26,9 @@ std::vector<bool> overlaps_in(const Spans& spans) {
 }
 
 /// A range for queueing belongs to the span with its number, or else to the one that it begins in.
-std::vector<Parts> queues_of(Spans& spans, const Spans& asides) {
-  std::vector<Parts> queues(spans.list.size());
+std::map<const Span*, Parts> queues_of(Spans& spans, const Spans& asides) {
+  std::map<const Span*, Parts> queues;
+  if (asides.list.empty()) return queues;
   std::map<std::pair<std::uint64_t, Nanos>, const Span*> by_id_and_end;
   for (const Span& span : spans.list) {
     if (span.id) by_id_and_end[{*span.id, span.end}] = &span;
@@ -41,7 +42,7 @@ std::vector<Parts> queues_of(Spans& spans, const Spans& asides) {
       const auto named = by_id_and_end.lower_bound({*queue.id, queue.end});
       owner = named != by_id_and_end.end() && named->first.first == *queue.id ? named->second : nullptr;
     }
-    if (owner != nullptr) queues[owner - spans.list.data()].push_back(&queue);
+    if (owner != nullptr) queues[owner].push_back(&queue);
   }
   return queues;
 }
@@ -56,7 +57,7 @@ bool follows_a_pause(const Span& earlier, const Span& later) {
 
 class RequestFinder {
  public:
-  RequestFinder(ProcessSpans& spans, std::vector<Request>& requests)
+  RequestFinder(ProcessSpans& spans, std::deque<Request>& requests)
       : spans_(spans), maker_(spans), requests_(requests) {}
 
   void run() {
@@ -89,17 +90,19 @@ class RequestFinder {
     // Inferred steps share no launch, although one that was launched before the trace may run into the next.
     const bool are_inferred = are_steps && spans_.steps_are_inferred;
     const std::vector<bool> overlaps = are_inferred ? std::vector<bool>(spans.list.size()) : overlaps_in(spans);
-    const std::vector<Parts> queues = queues_of(spans, spans_.asides);
+    std::map<const Span*, Parts> queues = queues_of(spans, spans_.asides);
     std::map<Lane, const Span*> lasts;
     for (std::size_t index = 0; index < spans.list.size(); ++index) {
       const Span& span = spans.list[index];
       if (!taken.empty() && taken[index]) continue;
-      Request request = maker_.make({&span}, !are_inferred, overlaps[index], queues[index]);
+      const auto own_queues = queues.extract(&span);
+      Request request =
+          maker_.make({&span}, !are_inferred, overlaps[index], own_queues ? own_queues.mapped() : Parts());
       if (are_steps) counts_[1] = index;
       if (span.label.is_servers) request.name = "batch";  // each has a name of its own
       if (!are_batches) request.phase = phase_of_request(span);
       if (are_batches && generates(span)) {
-        const Span* last = std::exchange(lasts[{span.thread, are_steps ? std::string_view(span.name) : ""}], &span);
+        const Span* last = std::exchange(lasts[{span.thread, are_steps ? span.name : ""}], &span);
         if (span.label.phase == Phase::kPrefill && span.label.is_servers) request.first_token = request.latency();
         if (span.label.phase == Phase::kDecode && request.token_intervals.empty() && last != nullptr &&
             !follows_a_pause(*last, span))
@@ -162,13 +165,13 @@ class RequestFinder {
 
   ProcessSpans& spans_;
   RequestMaker maker_;
-  std::vector<Request>& requests_;
+  std::deque<Request>& requests_;
   std::array<std::size_t, 2> counts_{};  // of requests, and of batches
 };
 
 }  // namespace
 
-void add_requests(ProcessSpans& spans, std::vector<Request>& requests) {
+void add_requests(ProcessSpans& spans, std::deque<Request>& requests) {
   // One that the tree of ranges refused was never closed.
   for (Spans* kind : {&spans.requests, &spans.passes, &spans.turns, &spans.asides})
     std::erase_if(kind->list, [](const Span& span) { return span.end == Span::kOpen; });

@@ -51,16 +51,16 @@ void add_token_times(Request& request, const Parts& passes, bool are_whole_passe
 }
 
 /// Cuts the stages to the latency, in case the clocks or the ranges disagree, and gives the rest to one.
-void settle(Request& request, Stage rest) {
+void settle(Stages& stages, Nanos latency, Stage rest) {
   using enum Stage;
-  Nanos left = request.latency();
+  Nanos left = latency;
   for (const Stage stage : {kDevice, kUpload, kDownload, kQueue, kPreprocess, kPostprocess}) {
-    std::optional<Nanos>& time = request[stage];
+    std::optional<Nanos>& time = stages[stage];
     if (!time) continue;
     time = std::clamp<Nanos>(*time, 0, left);
     left -= *time;
   }
-  request[rest] = left;
+  stages[rest] = left;
 }
 
 }  // namespace
@@ -76,10 +76,14 @@ Request RequestMaker::make(const Parts& parts, bool is_marked, bool overlaps, co
   }
   if (parts.size() == 1) request.phase = first.label.phase;
   for (const Span* queue : queues) request.start = std::min(request.start, queue->start);
-  request[Stage::kQueue] = time_in(queues, Role::kQueue);
+  Stages stages;
+  stages[Stage::kQueue] = time_in(queues, Role::kQueue);
   request.batch_size = first.label.size;
   request.padded_size = first.label.padded_size;
-  if (overlaps) return request;
+  if (overlaps) {
+    request.stages.assign(stages.times);
+    return request;
+  }
 
   const Parts passes = inside(spans_.passes, whole);
   if (!passes.empty())
@@ -96,7 +100,8 @@ Request RequestMaker::make(const Parts& parts, bool is_marked, bool overlaps, co
     if (!request.first_token) add_token_times(request, inside(spans_.steps, whole), true);
   }
   add_sizes(request, whole);
-  add_stages(request, whole, parts, is_marked);
+  add_stages(stages, request, whole, parts, is_marked);
+  request.stages.assign(stages.times);
   return request;
 }
 
@@ -121,38 +126,40 @@ void RequestMaker::add_sizes(Request& request, const Span& whole) const {
   if (request.padded_size < request.batch_size) request.padded_size.reset();
 }
 
-void RequestMaker::add_stages(Request& request, const Span& whole, const Parts& parts, bool is_marked) const {
+void RequestMaker::add_stages(Stages& stages, const Request& request, const Span& whole, const Parts& parts,
+                              bool is_marked) const {
   using enum Stage;
   const Process& process = *spans_.process;
   if (spans_.misses_gpu_work || whole.end > process.gpu.stopped.value_or(whole.end)) return;
-  const Nanos queued_inside = std::max<Nanos>(request[kQueue].value_or(0) - (whole.start - request.start), 0);
+  const Nanos queued_inside = std::max<Nanos>(stages[kQueue].value_or(0) - (whole.start - request.start), 0);
   const auto add_ends = [&](Nanos first_work, Nanos last_work) {
     if (!is_marked) return;
-    request[kPreprocess] = first_work - whole.start - queued_inside;
-    request[kPostprocess] = request.end - last_work;
+    stages[kPreprocess] = first_work - whole.start - queued_inside;
+    stages[kPostprocess] = request.end - last_work;
   };
-  const auto worked = std::ranges::find_if(parts, [](const Span* part) { return part->work.first_launch.has_value(); });
+  const auto worked =
+      std::ranges::find_if(parts, [](const Span* part) { return part->work().first_launch.has_value(); });
   if (worked != parts.end()) {
     for (const Span* part : parts) {
-      const OwnWork& work = part->work;
-      request[kDevice] = request[kDevice].value_or(0) + work.on_device.total();
-      request[kUpload] = request[kUpload].value_or(0) + work.with_uploads.total() - work.on_device.total();
-      request[kDownload] = request[kDownload].value_or(0) + work.all.total() - work.with_uploads.total();
+      const OwnWork work = part->work();
+      stages[kDevice] = stages[kDevice].value_or(0) + work.on_device.total();
+      stages[kUpload] = stages[kUpload].value_or(0) + work.with_uploads.total() - work.on_device.total();
+      stages[kDownload] = stages[kDownload].value_or(0) + work.all.total() - work.with_uploads.total();
     }
-    add_ends((*worked)->work.first_launch.value_or(whole.start), parts.back()->work.last_end);
-    return settle(request, kIdle);
+    add_ends((*worked)->work().first_launch.value_or(whole.start), parts.back()->work().last_end);
+    return settle(stages, request.latency(), kIdle);
   }
   if (const Parts passes = inside(spans_.passes, whole); !passes.empty()) {
-    request[kDevice] = time_in(passes, Role::kNone);
+    stages[kDevice] = time_in(passes, Role::kNone);
     add_ends(passes.front()->start, passes.back()->end);
-    return settle(request, kIdle);
+    return settle(stages, request.latency(), kIdle);
   }
   // Otherwise another thread did its work.
   if (process.recorded.gpu || !spans_.passes.list.empty()) return;
   const Parts asides = inside(spans_.asides, whole);
-  request[kPreprocess] = time_in(asides, Role::kInput);
-  request[kPostprocess] = time_in(asides, Role::kOutput);
-  settle(request, kDevice);
+  stages[kPreprocess] = time_in(asides, Role::kInput);
+  stages[kPostprocess] = time_in(asides, Role::kOutput);
+  settle(stages, request.latency(), kDevice);
 }
 
 }  // namespace layertrace::analysis

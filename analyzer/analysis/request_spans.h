@@ -3,11 +3,14 @@
 // What one process shows of its requests, and the rows that are made of that.
 
 #include <array>
+#include <deque>
 #include <limits>
-#include <string>
+#include <memory>
+#include <string_view>
 #include <vector>
 
 #include "analyzer/analysis/range_roles.h"
+#include "analyzer/analysis/sparse_times.h"
 #include "analyzer/derive/interval_union.h"
 #include "analyzer/model/process.h"
 #include "analyzer/table/table.h"
@@ -26,17 +29,18 @@ struct OwnWork {
 struct Span {
   static constexpr Nanos kOpen = std::numeric_limits<Nanos>::max();
 
-  Nanos done() const { return std::max(end, work.last_end); }
+  OwnWork work() const { return own_work ? *own_work : OwnWork(); }
+  Nanos done() const { return std::max(end, work().last_end); }
 
   Nanos start;
   Nanos end = kOpen;
   std::optional<ThreadId> thread;
-  std::string name;
+  std::string_view name;
   BatchLabel label;
   std::optional<std::uint64_t> id;
   Role role = Role::kNone;
   bool partial = false;
-  OwnWork work;
+  std::unique_ptr<OwnWork> own_work{};
 };
 
 /// In order of their starts.
@@ -74,24 +78,29 @@ struct ProcessSpans {
 enum class Stage : std::uint8_t { kQueue, kPreprocess, kUpload, kDevice, kDownload, kPostprocess, kIdle };
 inline constexpr std::size_t kStages = index_of(Stage::kIdle) + 1;
 
+struct Stages {
+  std::optional<Nanos>& operator[](Stage stage) { return times[index_of(stage)]; }
+
+  std::array<std::optional<Nanos>, kStages> times;
+};
+
 struct Request {
   Nanos latency() const { return end - start; }
-  std::optional<Nanos>& operator[](Stage stage) { return stages[index_of(stage)]; }
 
   const Process* process = nullptr;
-  bool is_batch = false;
   const char* source = "";
   std::size_t index = 0;
-  std::string name;
-  std::string model;
+  std::string_view name;
+  std::string_view model;
   derive::Phase phase = derive::Phase::kUnknown;
   bool partial = false;
+  bool is_batch = false;
+  SizeSource size_source = SizeSource::kName;
   Nanos start = 0;
   Nanos end = 0;
-  std::array<std::optional<Nanos>, kStages> stages;
+  SparseTimes stages{};
   std::optional<std::uint64_t> batch_size;
   std::optional<std::uint64_t> padded_size;
-  SizeSource size_source = SizeSource::kName;
   std::optional<std::uint64_t> tokens;
   std::optional<Nanos> first_token;
   std::vector<Nanos> token_intervals;
@@ -109,14 +118,15 @@ class RequestMaker {
 
  private:
   void add_sizes(Request& request, const Span& whole) const;
-  void add_stages(Request& request, const Span& whole, const std::vector<const Span*>& parts, bool is_marked) const;
+  void add_stages(Stages& stages, const Request& request, const Span& whole, const std::vector<const Span*>& parts,
+                  bool is_marked) const;
 
   const ProcessSpans& spans_;
 };
 
-void add_requests(ProcessSpans& spans, std::vector<Request>& requests);
+void add_requests(ProcessSpans& spans, std::deque<Request>& requests);
 
 /// requests and request_groups.
-void add_request_tables(const std::vector<Request>& requests, Tables& tables);
+void add_request_tables(const std::deque<Request>& requests, Tables& tables);
 
 }  // namespace layertrace::analysis

@@ -41,12 +41,12 @@ Cell mean_of(const std::vector<Nanos>& times) {
 const char* kind_of(const Request& request) { return request.is_batch ? "batch" : "request"; }
 Cell phase_of(const Request& request) { return null_if_empty(derive::kPhaseNames[index_of(request.phase)]); }
 
-Table request_table(const std::vector<Request>& requests) {
+Table request_table(const std::deque<Request>& requests) {
   using Row = Request;
   std::vector<ColumnOf<Row>> columns{
       {"kind", Unit::kText, "request, or batch: any other step, or a turn of a server's scheduler.", kind_of},
       {"index", Unit::kId, "Its place among its process's of that kind, or among the steps if it is one.", &Row::index},
-      {"name", Unit::kText, "Of its range or its steps.", &Row::name},
+      {"name", Unit::kText, "Of its range or its steps.", [](const Row& row) { return std::string(row.name); }},
       {"model", Unit::kText, "Of the longest pass in it, if an engine told.",
        [](const Row& row) { return null_if_empty(row.model); }},
       {"pid", Unit::kId, "Its process.", [](const Row& row) { return row.process->pid; }},
@@ -58,7 +58,7 @@ Table request_table(const std::vector<Request>& requests) {
       {"latency_ns", Unit::kNanos, "From then until it had ended and its GPU work was done.", &Row::latency}};
   for (std::size_t stage = 0; stage < kStages; ++stage) {
     columns.push_back({kStageColumns[stage].column, Unit::kNanos, kStageColumns[stage].description,
-                       [stage](const Row& row) { return row.stages[stage]; }});
+                       [stage](const Row& row) { return row.stages.find(stage); }});
   }
   columns.insert(
       columns.end(),
@@ -104,7 +104,7 @@ void Group::settle() {
     span = std::max(span, request->end - first().start);
     busy.add(request->start, request->end);
     for (std::size_t stage = 0; stage < kStages; ++stage) {
-      if (const auto time = request->stages[stage]) stages[stage].push_back(*time);
+      if (const auto time = request->stages.find(stage)) stages[stage].push_back(*time);
     }
     if (request->first_token) first_tokens.push_back(*request->first_token);
     token_intervals.insert(token_intervals.end(), request->token_intervals.begin(), request->token_intervals.end());
@@ -114,7 +114,7 @@ void Group::settle() {
   std::ranges::sort(token_intervals);
   for (std::size_t stage = 0; stage < kStages; ++stage) {
     std::ranges::sort(stages[stage]);
-    const std::optional<Nanos> time = at(99).stages[stage];
+    const std::optional<Nanos> time = at(99).stages.find(stage);
     const Nanos extra = time ? *time - percentile(stages[stage], 50) : 0;
     if (extra > p99_stage_extra && at(99).latency() > at(50).latency())
       std::tie(p99_stage, p99_stage_extra) = std::pair(stage, extra);
@@ -122,7 +122,7 @@ void Group::settle() {
 }
 
 /// Requests before batches, the costliest first, and each followed by its batch sizes.
-std::vector<Group> groups_of(const std::vector<Request>& requests) {
+std::vector<Group> groups_of(const std::deque<Request>& requests) {
   std::map<std::tuple<bool, std::string_view, std::string_view, derive::Phase>, Group> by_name;
   for (const Request& request : requests) {
     if (!request.partial)
@@ -183,7 +183,7 @@ Table group_table(const std::vector<Group>& groups) {
   };
   std::vector<ColumnOf<Row>> columns{
       {"kind", Unit::kText, "As in requests.", [](const Row& row) { return kind_of(row.first()); }},
-      {"name", Unit::kText, "As in requests.", [](const Row& row) { return row.first().name; }},
+      {"name", Unit::kText, "As in requests.", [](const Row& row) { return std::string(row.first().name); }},
       {"model", Unit::kText, "As in requests.", [](const Row& row) { return null_if_empty(row.first().model); }},
       {"source", Unit::kText, "As in requests.", [](const Row& row) { return row.first().source; }},
       {"phase", Unit::kText, "As in requests.", [](const Row& row) { return phase_of(row.first()); }},
@@ -242,7 +242,7 @@ Table group_table(const std::vector<Group>& groups) {
 
 }  // namespace
 
-void add_request_tables(const std::vector<Request>& requests, Tables& tables) {
+void add_request_tables(const std::deque<Request>& requests, Tables& tables) {
   tables.push_back(request_table(requests));
   tables.push_back(group_table(groups_of(requests)));
 }

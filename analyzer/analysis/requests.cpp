@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/analysis/request_spans.h"
@@ -35,7 +37,8 @@ void add_work(Span* span, const derive::PlacedWork& placed, Nanos launched, Wind
   const Nanos end = work.time + work.duration.value_or(0);
   const bool is_download = work.kind == WorkKind::kCopy && work.direction == CopyDirection::kDeviceToHost;
   const bool is_upload = work.kind == WorkKind::kCopy && work.direction == CopyDirection::kHostToDevice;
-  OwnWork& own = span->work;
+  if (!span->own_work) span->own_work = std::make_unique<OwnWork>();
+  OwnWork& own = *span->own_work;
   own.all.add(work.time, end);
   if (!is_download) own.with_uploads.add(work.time, end);
   if (!is_download && !is_upload) own.on_device.add(work.time, end);
@@ -60,13 +63,14 @@ class RequestAnalysis final : public Analysis {
     bus.on<ProcessEnded>([this](const ProcessEnded& event) {
       spans_.misses_gpu_work |= event.process.gpu.initialized && !event.process.recorded.gpu;
       add_requests(spans_, requests_);
+      spans_ = {};
       open_.clear();
       next_unsized_step_ = 0;
       early_operator_.reset();
     });
   }
 
-  void finish(Output& output) override { add_request_tables(requests_, output.tables); }
+  void finish(Output& output) override { add_request_tables(std::exchange(requests_, {}), output.tables); }
 
  private:
   struct OpenSpan {
@@ -74,13 +78,16 @@ class RequestAnalysis final : public Analysis {
     std::size_t index;
   };
 
+  std::string_view keep(const std::string& name) { return *names_.insert(name).first; }
+
   void on_steps(const derive::Steps& steps) {
+    spans_.steps.list.reserve(steps.list.size());
     spans_.steps_are_inferred = steps.confidence.has_value();
     for (const derive::Step& step : steps.list) {
       spans_.steps.list.push_back({.start = step.start,
                                    .end = step.end,
                                    .thread = step.thread,
-                                   .name = steps.pass_names.empty() ? steps.name : steps.pass_names[step.pass],
+                                   .name = keep(steps.pass_names.empty() ? steps.name : steps.pass_names[step.pass]),
                                    .label = {.tokens = step.tokens, .phase = step.phase},
                                    .partial = step.partial});
     }
@@ -92,7 +99,8 @@ class RequestAnalysis final : public Analysis {
     if (domain == kOperatorDomain || domain == kModuleDomain) return;
     const std::string& name = context_.catalog[range.name];
     if (domain == kPassDomain) {
-      if (open_in(spans_.passes, range) == nullptr) open(spans_.passes, {range.time, Span::kOpen, range.thread, name});
+      if (open_in(spans_.passes, range) == nullptr)
+        open(spans_.passes, {range.time, Span::kOpen, range.thread, keep(name)});
       return;
     }
     const auto [entry, is_new] = meanings_.try_emplace(range.name);
@@ -106,7 +114,8 @@ class RequestAnalysis final : public Analysis {
     // Requests in flight overlap, but a pushed range inside another of its kind is only a part of it.
     const Span* outer = open_in(spans, range);
     if (range.id == 0 && outer != nullptr && outer->role == role) return;
-    open(spans, {range.time, Span::kOpen, range.thread, derive::without_call_number(name), label, id_in(name), role});
+    open(spans,
+         {range.time, Span::kOpen, range.thread, keep(derive::without_call_number(name)), label, id_in(name), role});
   }
 
   static Span* open_in(Spans& spans, const Moment& moment) {
@@ -198,7 +207,8 @@ class RequestAnalysis final : public Analysis {
 
   Context context_;
   HashMap<NameId, std::pair<Role, BatchLabel>> meanings_;
-  std::vector<Request> requests_;
+  std::set<std::string> names_;
+  std::deque<Request> requests_;
 
   // Of the current process.
   ProcessSpans spans_;

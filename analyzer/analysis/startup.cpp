@@ -54,6 +54,9 @@ std::optional<Nanos> time_of_later_steps(const std::vector<derive::Step>& steps)
   return *middle;
 }
 
+/// The loader's blocks are small, so a sampled heap has too few of them.
+bool shows_loading(const Process& process) { return process.recorded.heap && process.heap_sample_bytes == 0; }
+
 class StartupAnalysis final : public Analysis {
  public:
   explicit StartupAnalysis(const Context& context) : context_(context), loading_(context.catalog) {
@@ -61,7 +64,7 @@ class StartupAnalysis final : public Analysis {
     context.bus.on(this, &StartupAnalysis::on_steps);
     context.bus.on(this, &StartupAnalysis::on_sample);
     context.bus.on(this, &StartupAnalysis::on_access);
-    context.bus.on(this, &StartupAnalysis::on_allocation);
+    context.bus.on<Allocation>([this](const Allocation& event) { on_allocation(event); });
     context.bus.on<ApiCall>([this](const ApiCall& call) {
       if (call.time > end_) return;
       add(waits_for_gpu(context_.catalog[call.function]) ? kUpload : kGpuSetup, call.time - call.duration, call.time);
@@ -96,7 +99,7 @@ class StartupAnalysis final : public Analysis {
           &Startup::before_shim},
          {"libraries_ns", Unit::kNanos, "In constructors, dlopen and Python's imports. Inferred from stacks.",
           [](const Startup& row) {
-            return null_unless(row.process->recorded.heap, row.time_in(kLibraries) + row.time_in_imports());
+            return null_unless(shows_loading(*row.process), row.time_in(kLibraries) + row.time_in_imports());
           }},
          {"weights_ns", Unit::kNanos, "In calls that read or map files of 1 MiB or more. Page faults are not calls.",
           part(kReading, has_files)},
@@ -164,7 +167,7 @@ class StartupAnalysis final : public Analysis {
   }
 
   void on_allocation(const Allocation& event) {
-    if (event.time > first_step_end_ || event.stack == StackId{}) return;
+    if (event.time > first_step_end_ || event.stack == StackId{} || process_->heap_sample_bytes != 0) return;
     if (event.time <= end_) {
       if (const auto stretch = loading_.until(event))
         add(stretch->is_python ? kImports : kLibraries, stretch->start, event.time);

@@ -99,12 +99,13 @@ class SteadyAllocationAnalysis final : public Analysis {
       first_of_process_ = rows_.size();
       gaps_ = {};
     });
-    context.bus.on<derive::Steps>([this](const derive::Steps& steps) { steps_ = steps; });
+    context.bus.on<derive::Steps>([this](const derive::Steps& steps) { steps_ = &steps; });
     context.bus.on<GpuWork>([this](const GpuWork& work) {
       if (work.duration) gaps_.add_work(work.time, work.time + *work.duration);
     });
     context.bus.on(this, &SteadyAllocationAnalysis::on_call);
-    context.bus.on(this, &SteadyAllocationAnalysis::on_block);
+    context.bus.on<derive::BlockAllocated>({Space::kDevice, Space::kPinned, Space::kManaged},
+                                           [this](const auto& block) { on_block(block); });
   }
 
   void finish(Output& output) override {
@@ -140,12 +141,12 @@ class SteadyAllocationAnalysis final : public Analysis {
   }
 
   bool is_steady(std::size_t index) const {
-    const derive::Step& step = steps_.list[index];
+    const derive::Step& step = steps_->list[index];
     return index != 0 && step.launched && !step.partial && step.phase != derive::Phase::kWarmUp;
   }
 
   std::optional<std::size_t> steady_step_at(Nanos time, ThreadId thread) const {
-    const std::optional<std::size_t> step = steps_.find(time, thread);
+    const std::optional<std::size_t> step = steps_->find(time, thread);
     return step && is_steady(*step) ? step : std::nullopt;
   }
 
@@ -154,7 +155,7 @@ class SteadyAllocationAnalysis final : public Analysis {
       if (row.space == space) return row;
     }
     std::size_t steady = 0;
-    for (std::size_t index = 0; index < steps_.list.size(); ++index) steady += is_steady(index) ? 1 : 0;
+    for (std::size_t index = 0; index < steps_->list.size(); ++index) steady += is_steady(index) ? 1 : 0;
     return rows_.emplace_back(Row{process_, space, steady});
   }
 
@@ -175,7 +176,7 @@ class SteadyAllocationAnalysis final : public Analysis {
   }
 
   void on_block(const derive::BlockAllocated& block) {
-    if (!is_cuda(block.space) || !steady_step_at(block.time, block.thread)) return;
+    if (!steady_step_at(block.time, block.thread)) return;
     Row& row = row_of(block.space == Space::kPinned ? Space::kPinned : Space::kDevice);
     row.bytes += block.size;
     if (block.stack != StackId{}) ++row.stacks[block.stack];
@@ -187,7 +188,7 @@ class SteadyAllocationAnalysis final : public Analysis {
 
   const Process* process_ = nullptr;
   std::size_t first_of_process_ = 0;
-  derive::Steps steps_;
+  const derive::Steps* steps_ = &derive::kNoSteps;
   RecentGaps gaps_;
 };
 

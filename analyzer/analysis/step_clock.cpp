@@ -53,9 +53,10 @@ void StepClock::sweep_if_full() {
   sweep(expected_.empty() || longer.size() > kMostHeldBack ? half : std::min(half, expected_.front() - 1));
 }
 
-const std::vector<StepClock::TimedStep>& StepClock::finish() {
+std::deque<StepClock::TimedStep> StepClock::finish() {
   sweep(kNever - 1);
-  return steps_;
+  marks_ = {};
+  return std::move(steps_);
 }
 
 void StepClock::sweep(Nanos until) {
@@ -71,8 +72,8 @@ void StepClock::sweep(Nanos until) {
       open_.pop();
     } else if (next == mark) {
       TimedStep& timed = steps_[marks_.top().step];
-      if (!marks_.top().is_start) timed.at_end = read(timed.step);
-      if (marks_.top().is_start && mark == timed.start) timed.at_start = read(timed.step);
+      if (!marks_.top().is_start) timed.at_end.assign(read(timed.step));
+      if (marks_.top().is_start && mark == timed.start) timed.at_start.assign(read(timed.step));
       marks_.pop();
     } else {
       std::deque<Interval>& queue = next == host ? host_ : work_;
@@ -125,7 +126,7 @@ void StepClock::end(const Interval& interval) {
   TimedStep& timed = steps_[interval.step];
   if (interval.end <= timed.end) return;
   timed.end = interval.end;
-  timed.at_end = read(timed.step);
+  timed.at_end.assign(read(timed.step));
 }
 
 /// Without the wait, the host would have been that far ahead, and could have filled that much of the gap.

@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "analyzer/analysis/sparse_times.h"
 #include "analyzer/derive/steps.h"
 #include "analyzer/model/hash_map.h"
 
@@ -68,8 +69,8 @@ class StepClock {
     // These take in its GPU work.
     Nanos start = step.start;
     Nanos end = step.end;
-    Reading at_start{};
-    Reading at_end{};
+    SparseTimes at_start{};
+    SparseTimes at_end{};
     // Waits for the GPU that fetched nothing, after which the step launched more.
     std::uint64_t needless_syncs = 0;
     Nanos sync_cost = 0;
@@ -89,7 +90,7 @@ class StepClock {
   void add_work(const Interval& interval);
   void settle_work();
 
-  const std::vector<TimedStep>& finish();
+  std::deque<TimedStep> finish();
 
  private:
   static constexpr std::size_t kFirstOfThread = index_of(Activity::kRecorder);
@@ -118,7 +119,7 @@ class StepClock {
   void judge_last_sync(const Interval& work);
   Reading read(const derive::Step& step);
 
-  std::vector<TimedStep> steps_;
+  std::deque<TimedStep> steps_;
   std::set<ThreadId> drivers_;
   bool has_lanes_ = false;
 

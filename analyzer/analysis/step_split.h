@@ -2,8 +2,9 @@
 
 // A step's time by activity, and what that says of the run.
 
+#include <deque>
 #include <span>
-#include <string>
+#include <string_view>
 
 #include "analyzer/analysis/step_clock.h"
 #include "analyzer/model/process.h"
@@ -38,21 +39,17 @@ struct Feeding {
 };
 
 struct StepSplit {
-  Nanos total(Activities activities = kAllActivities) const {
-    Nanos sum = 0;
-    for (std::size_t at = 0; at < kActivities; ++at) sum += (activities >> at & 1U) != 0 ? time[at] : 0;
-    return sum;
-  }
+  Nanos total(Activities activities = kAllActivities) const { return time.sum(activities); }
 
   const Process* process = nullptr;
   std::optional<std::size_t> index;  // none if the whole run stands in for steps
-  std::string name;
+  std::string_view name;
   derive::Phase phase = derive::Phase::kUnknown;
   bool partial = false;
   Nanos start = 0;
   Nanos end = 0;
   std::optional<Nanos> between;
-  Reading time{};
+  SparseTimes time{};
   Activities visible = 0;
   bool misses_gpu_work = false;
   Feeding feeding;
@@ -77,6 +74,6 @@ bool takes_steadily(StepSeries steps, Activities activities, double share);
 Nanos total_of(StepSeries steps, Activities activities = kAllActivities);
 
 /// step_times, step_parts and step_verdicts.
-void add_step_tables(const std::vector<StepSplit>& steps, Tables& tables);
+void add_step_tables(const std::deque<StepSplit>& steps, Tables& tables);
 
 }  // namespace layertrace::analysis

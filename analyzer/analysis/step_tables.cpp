@@ -46,11 +46,11 @@ std::optional<Nanos> time_in(const StepSplit& step, const Part& part) {
 bool shows_gpu(const StepSplit& step) { return (step.visible & kGpuWork) != 0; }
 Cell phase_of(const StepSplit& step) { return null_if_empty(derive::kPhaseNames[index_of(step.phase)]); }
 
-Table step_times(const std::vector<StepSplit>& steps) {
+Table step_times(const std::deque<StepSplit>& steps) {
   using Row = StepSplit;
   std::vector<ColumnOf<Row>> columns{
       {"index", Unit::kId, "As in steps. Null where there are none, and the whole run stands in.", &Row::index},
-      {"name", Unit::kText, "As in steps, or whole run.", &Row::name},
+      {"name", Unit::kText, "As in steps, or whole run.", [](const Row& row) { return std::string(row.name); }},
       {"pid", Unit::kId, "Its process.", [](const Row& row) { return row.process->pid; }},
       {"phase", Unit::kText, "As in steps.", phase_of},
       {"partial", Unit::kFlag, "Whether the capture or the window cuts it off.", &Row::partial},
@@ -80,7 +80,7 @@ struct Series {
 };
 
 /// The longest first, but warm-up last.
-std::vector<Series> series_of(const std::vector<StepSplit>& steps) {
+std::vector<Series> series_of(const std::deque<StepSplit>& steps) {
   const bool all_are_partial = std::ranges::all_of(steps, &StepSplit::partial);
   std::map<std::pair<std::string_view, derive::Phase>, Series> by_name;
   for (const StepSplit& step : steps) {
@@ -137,7 +137,7 @@ Table step_parts(const std::vector<Series>& all) {
   };
   return make_table<Row>(
       "step_parts", "Each part of step_times, over the whole steps of one name and phase.", rows,
-      {{"name", Unit::kText, "As in step_times.", [](const Row& row) { return row.series->first().name; }},
+      {{"name", Unit::kText, "As in step_times.", [](const Row& row) { return std::string(row.series->first().name); }},
        {"phase", Unit::kText, "As in steps.", [](const Row& row) { return phase_of(row.series->first()); }},
        {"part", Unit::kText, "A column of step_times, without _ns.", [](const Row& row) { return row.part->name(); }},
        {"parent", Unit::kText, "The part that includes it: input, other or total. Null for total.",
@@ -178,7 +178,7 @@ Table step_verdicts(const std::vector<Series>& all) {
   };
   return make_table<Row>(
       "step_verdicts", "What holds back the whole steps of one name and phase. The first row speaks for the run.", all,
-      {{"name", Unit::kText, "As in step_times.", [](const Row& row) { return row.first().name; }},
+      {{"name", Unit::kText, "As in step_times.", [](const Row& row) { return std::string(row.first().name); }},
        {"phase", Unit::kText, "As in steps.", [](const Row& row) { return phase_of(row.first()); }},
        {"steps", Unit::kCount, "How many. Null where the whole run stands in.",
         [](const Row& row) { return null_unless(row.first().index.has_value(), row.steps.size()); }},
@@ -227,7 +227,7 @@ Table step_verdicts(const std::vector<Series>& all) {
 
 }  // namespace
 
-void add_step_tables(const std::vector<StepSplit>& steps, Tables& tables) {
+void add_step_tables(const std::deque<StepSplit>& steps, Tables& tables) {
   const std::vector<Series> series = series_of(steps);
   tables.push_back(step_times(steps));
   tables.push_back(step_parts(series));

@@ -1,6 +1,7 @@
 // Where each step's time goes.
 
 #include <algorithm>
+#include <utility>
 
 #include "analyzer/analysis/step_activities.h"
 #include "analyzer/analysis/step_sequence.h"
@@ -13,7 +14,7 @@ using TimedStep = StepClock::TimedStep;
 /// What is known of the current process.
 struct State {
   const Process* process = nullptr;
-  derive::Steps steps;
+  const derive::Steps* steps = &derive::kNoSteps;
   bool is_whole_run = false;  // it has no steps, so its one row is all of its work
   StepClock clock;
   std::vector<Feeding> feeding;  // by step
@@ -77,16 +78,16 @@ class StepTimeAnalysis final : public Analysis {
     bus.on<ProcessEnded>([this](const ProcessEnded& /*event*/) { end_process(); });
   }
 
-  void finish(Output& output) override { add_step_tables(rows_, output.tables); }
+  void finish(Output& output) override { add_step_tables(std::exchange(rows_, {}), output.tables); }
 
  private:
   void on_steps(const derive::Steps& steps) {
     const Process& process = *state_.process;
-    state_.steps = steps;
+    state_.steps = &steps;
     state_.is_whole_run = steps.list.empty();
     for (const derive::Step& step : steps.list) add_step(step);
-    if (state_.is_whole_run) state_.steps.earlier.clear();
-    for (const derive::Step& step : state_.steps.earlier) add_step(step);
+    if (state_.is_whole_run) state_.steps = &derive::kNoSteps;
+    for (const derive::Step& step : state_.steps->earlier) add_step(step);
     // A capture of a program with neither steps nor kernels may be all start-up. A trace was chosen by its maker.
     if (state_.is_whole_run && process.imported && !process.recorded.gpu)
       add_step({std::max(process.start, context_.window.from), std::min(process.end, context_.window.to), false});
@@ -104,14 +105,14 @@ class StepTimeAnalysis final : public Analysis {
   }
 
   void note_launcher(ThreadId thread) {
-    if (state_.steps.confidence && !state_.process->recorded.gpu) state_.clock.add_driver(thread);
+    if (state_.steps->confidence && !state_.process->recorded.gpu) state_.clock.add_driver(thread);
   }
 
   void on_range_begin(const RangeBegin& range) {
-    const std::vector<derive::Step>& list = state_.steps.list;
+    const std::vector<derive::Step>& list = state_.steps->list;
     std::size_t& next = state_.next_step;
     while (next < list.size() && list[next].start < range.time) ++next;
-    if (next < list.size() && list[next].start == range.time && !state_.steps.confidence)
+    if (next < list.size() && list[next].start == range.time && !state_.steps->confidence)
       state_.clock.add_driver(range.thread);
   }
 
@@ -119,8 +120,8 @@ class StepTimeAnalysis final : public Analysis {
     const Activity activity = names_.of_range(range.node);
     if (activity == Activity::kHost || !range.thread || !range.timed) return;
     // One that holds a step is the work itself, whatever it is called.
-    const auto step = std::ranges::lower_bound(state_.steps.list, range.start, {}, &derive::Step::start);
-    const bool holds_step = step != state_.steps.list.end() && step->end <= range.end &&
+    const auto step = std::ranges::lower_bound(state_.steps->list, range.start, {}, &derive::Step::start);
+    const bool holds_step = step != state_.steps->list.end() && step->end <= range.end &&
                             step->thread.value_or(*range.thread) == *range.thread;
     if (!holds_step) add({range.start, range.end, activity, *range.thread});
   }
@@ -143,8 +144,8 @@ class StepTimeAnalysis final : public Analysis {
     if (placed.launch) interval.thread = placed.launch->thread;
     if (placed.step) {
       interval.step = static_cast<std::uint32_t>(*placed.step);
-    } else if (const auto earlier = state_.steps.find_earlier(launched, interval.thread); earlier && placed.launch) {
-      interval.step = static_cast<std::uint32_t>(state_.steps.list.size() + *earlier);
+    } else if (const auto earlier = state_.steps->find_earlier(launched, interval.thread); earlier && placed.launch) {
+      interval.step = static_cast<std::uint32_t>(state_.steps->list.size() + *earlier);
     }
     if (state_.is_whole_run && state_.feeding.empty() && work.kind == WorkKind::kKernel && context_.covers(work.time)) {
       whole_run_start_ = std::max(std::min(launched, work.time), context_.window.from);
@@ -163,20 +164,20 @@ class StepTimeAnalysis final : public Analysis {
 
   void count_launch(const StepClock::Interval& work, bool has_launch) {
     Feeding& feeding = state_.feeding[work.step];
-    const Nanos start = state_.is_whole_run ? whole_run_start_ : state_.steps.list[work.step].start;
+    const Nanos start = state_.is_whole_run ? whole_run_start_ : state_.steps->list[work.step].start;
     ++feeding.launches;
     feeding.last_end = std::max(feeding.last_end, work.end);
     feeding.late_launches += work.gap > 0 ? 1 : 0;
     feeding.longest_gap = std::max(feeding.longest_gap, std::min(work.gap, work.start - start));
-    const bool is_unmarked = state_.is_whole_run || state_.steps.confidence;
+    const bool is_unmarked = state_.is_whole_run || state_.steps->confidence;
     if (is_unmarked && has_launch && work.activity == Activity::kKernel) state_.clock.add_driver(work.thread);
   }
 
-  StepSplit describe(const TimedStep& timed, std::size_t index) const {
+  StepSplit describe(const TimedStep& timed, std::size_t index) {
     const Process& process = *state_.process;
-    const derive::Steps& steps = state_.steps;
-    StepSplit row{&process, index, steps.pass_names.empty() ? steps.name : steps.pass_names[timed.step.pass],
-                  timed.step.phase, timed.step.partial};
+    const derive::Steps& steps = *state_.steps;
+    const std::string& name = steps.pass_names.empty() ? steps.name : steps.pass_names[timed.step.pass];
+    StepSplit row{&process, index, *step_names_.insert(name).first, timed.step.phase, timed.step.partial};
     if (state_.is_whole_run) row = {&process, std::nullopt, "whole run"};
     if (!state_.is_whole_run && timed.end > context_.window.to) row.partial = true;
     const bool shows_gpu = process.recorded.gpu && timed.step.end <= process.gpu.stopped.value_or(timed.step.end);
@@ -199,14 +200,16 @@ class StepTimeAnalysis final : public Analysis {
   }
 
   void end_process() {
-    const std::vector<TimedStep>& steps = state_.clock.finish();
-    StepSequence sequence;
+    std::deque<TimedStep> steps = state_.clock.finish();
+    StepSequence sequence(rows_);
+    const std::ptrdiff_t first = std::ssize(rows_);
     // Those from before the window were added last.
-    const std::size_t own = steps.size() - state_.steps.earlier.size();
+    const std::size_t own = steps.size() - state_.steps->earlier.size();
     for (std::size_t index = own; index < steps.size(); ++index) sequence.add({}, steps[index]);
-    for (std::size_t index = 0; index < own; ++index) sequence.add(describe(steps[index], index), steps[index]);
-    const std::vector<StepSplit> rows = sequence.take();
-    rows_.insert(rows_.end(), rows.end() - static_cast<std::ptrdiff_t>(own), rows.end());
+    for (std::size_t index = 0; index < own; ++index, steps.pop_front())
+      sequence.add(describe(steps.front(), index), steps.front());
+    sequence.finish();
+    rows_.erase(rows_.begin() + first, rows_.end() - static_cast<std::ptrdiff_t>(own));
     state_ = {};
   }
 
@@ -214,7 +217,8 @@ class StepTimeAnalysis final : public Analysis {
   ActivityNames names_;
   State state_;
   Nanos whole_run_start_ = 0;
-  std::vector<StepSplit> rows_;
+  std::set<std::string> step_names_;
+  std::deque<StepSplit> rows_;
 };
 
 }  // namespace

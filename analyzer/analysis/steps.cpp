@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "analyzer/analysis/analysis.h"
@@ -9,22 +10,31 @@
 namespace layertrace::analysis {
 namespace {
 
-struct Row {
-  std::size_t index;
-  derive::Step step;
+/// What a process's steps of one name have in common.
+struct Series {
   std::string name;
   std::optional<float> confidence;
   const char* source;
   const Process* process;
+};
 
-  Nanos start = step.start;
-  Nanos end = step.end;
+struct Work {
   std::uint64_t kernels = 0;
   Nanos kernel_time = 0;
   derive::IntervalUnion busy;
-  std::optional<Nanos> first_work;
-  Nanos last_work = 0;
+  std::optional<Nanos> first;
+  Nanos last = 0;
+};
+
+/// There may be millions.
+struct Row {
+  Work work() const { return own_work ? *own_work : Work(); }
+
+  std::size_t index;
+  derive::Step step;  // an inferred one's times are extended when its process ends
+  const Series* series;
   Nanos paused = 0;
+  std::unique_ptr<Work> own_work{};
 };
 
 struct PhaseRow {
@@ -47,10 +57,12 @@ class StepAnalysis final : public Analysis {
       last_ends_.clear();
       const bool are_passes = !steps.pass_names.empty();
       const char* source = are_passes ? "engine" : steps.confidence ? "inferred" : "annotation";
-      for (const derive::Step& step : steps.list) {
-        rows_.push_back({rows_.size() - first_of_process_, step, are_passes ? steps.pass_names[step.pass] : steps.name,
-                         steps.confidence, source, process_});
-      }
+      const std::size_t first_series = series_.size();
+      for (const std::string& name : are_passes ? steps.pass_names : std::vector{steps.name})
+        series_.push_back({name, steps.confidence, source, process_});
+      for (const derive::Step& step : steps.list)
+        rows_.push_back(
+            {rows_.size() - first_of_process_, step, &series_[first_series + (are_passes ? step.pass : 0)]});
     });
     context.bus.on(this, &StepAnalysis::on_work);
     context.bus.on(this, &StepAnalysis::on_range);
@@ -60,6 +72,7 @@ class StepAnalysis final : public Analysis {
   void finish(Output& output) override {
     output.tables.push_back(steps());
     output.tables.push_back(phases());
+    rows_ = std::vector<Row>();
   }
 
  private:
@@ -83,79 +96,89 @@ class StepAnalysis final : public Analysis {
       return;
     }
     Row& row = rows_[first_of_process_ + *placed.step];
-    row.kernels += work.kind == WorkKind::kKernel ? 1 : 0;
+    if (!row.own_work) row.own_work = std::make_unique<Work>();
+    Work& own = *row.own_work;
+    own.kernels += work.kind == WorkKind::kKernel ? 1 : 0;
     if (!work.duration) return;
-    row.kernel_time += work.kind == WorkKind::kKernel ? *work.duration : 0;
-    row.busy.add(work.time, work.time + *work.duration);
-    row.first_work = row.first_work.value_or(work.time);
-    row.last_work = std::max(row.last_work, work.time + *work.duration);
+    own.kernel_time += work.kind == WorkKind::kKernel ? *work.duration : 0;
+    own.busy.add(work.time, work.time + *work.duration);
+    own.first = own.first.value_or(work.time);
+    own.last = std::max(own.last, work.time + *work.duration);
   }
 
   /// No range says when one ends, so it lasts until its work is done. Time that it spends queued behind the step
   /// before is that one's.
   void extend_inferred_steps() {
     for (Row& row : std::span(rows_).subspan(first_of_process_)) {
-      if (!row.confidence || !row.first_work) continue;
+      const Work work = row.work();
+      if (!row.series->confidence || !work.first) continue;
       Nanos& last_end = last_ends_[row.step.thread];
-      row.start = std::max(row.start, std::min(last_end, *row.first_work));
-      last_end = row.end = std::max(row.end, row.last_work);
+      row.step.start = std::max(row.step.start, std::min(last_end, *work.first));
+      last_end = row.step.end = std::max(row.step.end, work.last);
     }
   }
 
   Table steps() const {
     const auto of_gpu = [](auto value) {
-      return [value](const Row& row) { return null_unless(row.process->recorded.gpu, std::invoke(value, row)); };
+      return [value](const Row& row) {
+        return null_unless(row.series->process->recorded.gpu, std::invoke(value, row.work()));
+      };
     };
     return make_table<Row>(
         "steps", "Each request, token or pass: an outermost range that repeats, an engine's pass, or else inferred.",
         rows_,
         {{"index", Unit::kId, "Its place among its process's steps, from 0.", &Row::index},
-         {"name", Unit::kText, "The name of the range or the model, or step.", &Row::name},
-         {"pid", Unit::kId, "Its process.", [](const Row& row) { return row.process->pid; }},
-         {"start_ns", Unit::kNanos, "Since the capture began.", &Row::start},
+         {"name", Unit::kText, "The name of the range or the model, or step.",
+          [](const Row& row) { return row.series->name; }},
+         {"pid", Unit::kId, "Its process.", [](const Row& row) { return row.series->process->pid; }},
+         {"start_ns", Unit::kNanos, "Since the capture began.", [](const Row& row) { return row.step.start; }},
          {"duration_ns", Unit::kNanos, "Host time. An inferred step lasts until its GPU work is done.",
-          [](const Row& row) { return row.end - row.start; }},
+          [](const Row& row) { return row.step.end - row.step.start; }},
          {"partial", Unit::kFlag, "Whether the capture or the window cuts it off.",
           [](const Row& row) { return row.step.partial; }},
-         {"source", Unit::kText, "annotation, engine or inferred.", &Row::source},
+         {"source", Unit::kText, "annotation, engine or inferred.", [](const Row& row) { return row.series->source; }},
          {"confidence", Unit::kShare, "A score for an inferred one, from 0 to 1; not a probability.",
-          [](const Row& row) { return row.confidence ? rounded(*row.confidence) : Cell(); }},
+          [](const Row& row) { return row.series->confidence ? rounded(*row.series->confidence) : Cell(); }},
          {"phase", Unit::kText,
           "warm-up, prefill, decode or steady. Inferred, unless tokens tells; null if nothing does.",
           [](const Row& row) { return null_if_empty(derive::kPhaseNames[index_of(row.step.phase)]); }},
-         {"kernels", Unit::kCount, "Kernels launched in it.", of_gpu(&Row::kernels)},
-         {"kernel_ns", Unit::kNanos, "The sum of their durations.", of_gpu(&Row::kernel_time)},
+         {"kernels", Unit::kCount, "Kernels launched in it.", of_gpu(&Work::kernels)},
+         {"kernel_ns", Unit::kNanos, "The sum of their durations.", of_gpu(&Work::kernel_time)},
          {"gpu_ns", Unit::kNanos, "The union of its GPU work.",
-          of_gpu([](const Row& row) { return row.busy.total(); })},
+          of_gpu([](const Work& work) { return work.busy.total(); })},
          {"tokens", Unit::kCount, "New tokens, of all its sequences, if an engine counted them.",
           [](const Row& row) { return row.step.tokens; }},
          {"stall_ns", Unit::kNanos,
           "The recorder's pauses in it, which layers' times leave out. Null if it is inferred.",
-          [](const Row& row) { return null_unless(!row.confidence && !row.process->imported, row.paused); }},
-         {"rank", Unit::kId, "Its process's, in a distributed job.", [](const Row& row) { return row.process->rank; }},
+          [](const Row& row) {
+            return null_unless(!row.series->confidence && !row.series->process->imported, row.paused);
+          }},
+         {"rank", Unit::kId, "Its process's, in a distributed job.",
+          [](const Row& row) { return row.series->process->rank; }},
          {"host", Unit::kText, "Its process's machine.",
-          [](const Row& row) { return null_if_empty(row.process->host); }}});
+          [](const Row& row) { return null_if_empty(row.series->process->host); }}});
   }
 
   Table phases() const {
     std::vector<PhaseRow> rows(derive::kPhaseNames.size());
     PhaseRow& load = rows.front();
     for (const Row& row : rows_) {
-      if (row.index == 0 && !row.process->imported && !row.process->stretch.is_late() && context_.window.from == 0) {
+      if (row.index == 0 && !row.series->process->imported && !row.series->process->stretch.is_late() &&
+          context_.window.from == 0) {
         load.name = "load";
-        load.total = std::max(load.total, row.start - row.process->start);
+        load.total = std::max(load.total, row.step.start - row.series->process->start);
       }
       if (row.step.partial || row.step.phase == derive::Phase::kUnknown) continue;
       PhaseRow& phase = rows[index_of(row.step.phase)];
       phase.name = derive::kPhaseNames[index_of(row.step.phase)];
       ++phase.steps;
-      phase.total += row.end - row.start;
-      phase.durations.add(row.end - row.start);
+      phase.total += row.step.end - row.step.start;
+      phase.durations.add(row.step.end - row.step.start);
       if (row.step.tokens) {
         phase.tokens = phase.tokens.value_or(0) + *row.step.tokens;
-        phase.time_with_tokens += std::max(row.end, row.last_work) - row.start;
+        phase.time_with_tokens += std::max(row.step.end, row.work().last) - row.step.start;
       }
-      if (row.process->recorded.gpu) phase.kernel_time = phase.kernel_time.value_or(0) + row.kernel_time;
+      if (row.series->process->recorded.gpu) phase.kernel_time = phase.kernel_time.value_or(0) + row.work().kernel_time;
     }
     std::erase_if(rows, [](const PhaseRow& row) { return row.name.empty(); });
     return make_table<PhaseRow>(
@@ -174,6 +197,7 @@ class StepAnalysis final : public Analysis {
 
   Context context_;
   const Process* process_ = nullptr;
+  std::deque<Series> series_;
   std::vector<Row> rows_;
   std::size_t first_of_process_ = 0;
   derive::Steps before_window_;

@@ -24,6 +24,8 @@ class ActivityPlayer {
     if (time >= next_time_) play(time, bus);
   }
 
+  Nanos next_time() const { return next_time_; }
+
   /// Only counts the rest.
   void finish();
 

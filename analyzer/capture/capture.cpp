@@ -5,6 +5,7 @@
 #include "analyzer/capture/activity_player.h"
 #include "analyzer/capture/assessment.h"
 #include "analyzer/capture/gpu_assessment.h"
+#include "analyzer/capture/lane_merger.h"
 #include "analyzer/capture/symbol_chunks.h"
 #include "analyzer/capture/tool_filter.h"
 #include "analyzer/capture/unfinished_calls.h"
@@ -42,6 +43,7 @@ void Capture::play(std::size_t index, Nanos until, const EventBus& bus,
   Translation translation{{}, definitions, clock, bus};
   translation.shows_mappings = process.recorded.mappings;
   translation.shows_files = process.recorded.files;
+  translation.heap_sample_bytes = process.heap_sample_bytes;
   if (onnx.has_more()) translation.onnx = &onnx;
   std::set<schema::Kind> unknown_kinds;
   std::uint64_t played = 0;
@@ -50,24 +52,28 @@ void Capture::play(std::size_t index, Nanos until, const EventBus& bus,
   announce_cpu_sampling(definitions, bus);
   announce_scan(definitions, bus);
 
+  Nanos next_of_others = 0;
   const auto play_others_until = [&](Nanos time) {
     for (Nanos next = onnx.next_time(); next <= time && onnx.has_more(); next = onnx.next_time()) {
       activity.play_until(next, bus);
       onnx.play_until(next, bus);
     }
     activity.play_until(time, bus);
+    next_of_others = std::min(activity.next_time(), onnx.has_more() ? onnx.next_time() : Window().to);
   };
   const auto on_row = [&](schema::Row row) {
     if (translation.moment.time > until) return tools.count(row, translation);
-    play_others_until(translation.moment.time);
+    if (translation.moment.time >= next_of_others) play_others_until(translation.moment.time);
     if (tools.admit(row, translation) && !translate(row, translation)) unknown_kinds.insert(row.kind());
     constexpr std::uint64_t kBatch = 1U << 16U;
     if (schema::is_call(row.kind()) && ++played == kBatch) advance(std::exchange(played, 0));
   };
   // The count of events is the whole run's, and leaves out the tool's.
   const Nanos last_read = stream.may_have(schema::Kind::kToolWork) ? Window().to : until;
+  constexpr std::uint64_t kHeap = schema::bit_of(schema::Kind::kHeapAllocate) | schema::bit_of(schema::Kind::kHeapFree);
+  const std::uint64_t kinds = ~(bus.is_heard<Allocation>() || bus.is_heard<HostRelease>() ? 0 : kHeap);
   read_threads(
-      index, ~std::uint64_t{0}, until, last_read, translation, on_damage, [&] { tools.enter(translation); }, on_row);
+      index, kinds, until, last_read, translation, on_damage, [&] { tools.enter(translation); }, on_row);
   play_others_until(until);
   activity.finish();
   if (!process.stretch.is_cut()) announce_unfinished_calls(definitions, clock, bus);
@@ -144,23 +150,24 @@ void Capture::read_rows(const Part& part, std::uint64_t kinds, Nanos until, Nano
   const bool is_late = part.span.began != Edge::kNone;
   const Nanos first = starts_[part.stream] + part.span.from;
   if (part.span.ended != Edge::kNone) last_read = std::min(last_read, starts_[part.stream] + part.span.to);
-  const auto on_run = [&](std::uint32_t lane, std::span<const schema::Word> rows) {
-    translation.moment.thread = static_cast<ThreadId>(lane);
-    on_thread();
-    for (std::size_t at = 0; at < rows.size(); at += schema::Row(&rows[at]).size()) {
-      const schema::Row row(&rows[at]);
-      const Nanos time = clock.time(row.time());
-      if (time > last_read) return false;
-      translation.moment.time = std::max(translation.moment.time, time);
-      if (!is_late || (time >= first && !is_in_cut_range(part, row, translation.moment))) on_row(row);
-    }
-    return true;
-  };
   const auto on_gap = [&](std::uint32_t lane) {
     if (translation.moment.time <= until)
       translation.bus.publish(EventsLost{{translation.moment.time, static_cast<ThreadId>(lane)}});
   };
-  reader_.read_events(part.chunks ? *part.chunks : inventory_.streams[part.stream], kinds, on_run, on_damage, on_gap);
+  LaneMerger(reader_, part.chunks ? *part.chunks : inventory_.streams[part.stream], kinds, on_damage, on_gap)
+      .read(
+          [&](std::uint32_t lane) {
+            translation.moment.thread = static_cast<ThreadId>(lane);
+            on_thread();
+          },
+          [&](schema::Row row) {
+            const Nanos time = clock.time(row.time());
+            if (time > last_read) return false;
+            translation.moment.time = std::max(translation.moment.time, time);
+            if (row.kind() == schema::Kind{}) return true;  // it only tells the time
+            if (!is_late || (time >= first && !is_in_cut_range(part, row, translation.moment))) on_row(row);
+            return true;
+          });
 }
 
 }  // namespace layertrace::capture

@@ -27,6 +27,7 @@ class Capture final : public Source {
   void preview_ranges(std::size_t index, Nanos until, const EventBus& bus) override;
 
   bool correct_clocks(std::span<const WallClock> clocks) override;
+  void skip_to(Window window, std::optional<Nanos> lead_in) override;
 
   const Inventory& inventory() const { return inventory_; }
 

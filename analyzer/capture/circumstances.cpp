@@ -36,6 +36,7 @@ bool Circumstances::read(schema::Row row, const Definitions& definitions, Proces
     case schema::Kind::kOutputFailure: failure = row.as<schema::OutputFailure>(); return true;
     case schema::Kind::kChoices:
       choices = row.as<schema::Choices>();
+      process.heap_sample_bytes = std::min(choices.heap_sample_bytes, schema::kLongestHeapInterval);
       process.stretch.left_out.clear();
       for (const auto& [name, subjects] : schema::kSubjectNames) {
         if ((choices.left_out & subjects) != 0) process.stretch.left_out.emplace_back(name);

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "analyzer/model/hash_map.h"
+#include "analyzer/capture/id_table.h"
 #include "schema/row.h"
 
 namespace layertrace::capture {
@@ -17,7 +17,7 @@ class DefinitionLimits {
 
  private:
   std::string_view file_name_;
-  HashMap<schema::FrameId, std::uint32_t> depths_;
+  IdTable<schema::FrameId, std::uint32_t> depths_;
 };
 
 }  // namespace layertrace::capture

@@ -3,15 +3,11 @@
 #include <algorithm>
 
 namespace layertrace::capture {
-namespace {
 
 using schema::ClockReading;
 
-// Nine years. It keeps sums of times from overflowing, whatever a file claims.
-constexpr std::uint64_t kLongest = 1ULL << 58U;
-
 /// Readings are good to some tens of nanoseconds, so those close together would give a poor rate.
-std::vector<ClockReading> spaced_readings(const Stream& stream) {
+std::vector<ClockReading> StreamClock::spaced_readings(const Stream& stream) {
   constexpr std::uint64_t kSpacingNs = 100'000'000;
   std::vector<ClockReading> all;
   for (const auto& [lane, chunks] : stream.lanes) {
@@ -32,8 +28,6 @@ std::vector<ClockReading> spaced_readings(const Stream& stream) {
   return kept;
 }
 
-}  // namespace
-
 StreamClock::StreamClock(const Stream& stream, Nanos origin) {
   const std::vector<ClockReading> readings = spaced_readings(stream);
   for (std::size_t index = 1; index < readings.size(); ++index) {
@@ -44,15 +38,11 @@ StreamClock::StreamClock(const Stream& stream, Nanos origin) {
     segments_.push_back({from.ticks, to.ticks, origin + static_cast<Nanos>(from.ns), rate});
   }
   segments_.back().end = ~schema::Ticks{0};
-}
-
-Nanos StreamClock::scale(schema::Ticks ticks) const {
-  return static_cast<Nanos>(
-      std::min<__uint128_t>(static_cast<__uint128_t>(ticks) * segments_[current_].rate >> 32U, kLongest));
+  current_ = segments_.front();
 }
 
 void StreamClock::seek(schema::Ticks ticks) {
-  current_ = std::ranges::upper_bound(segments_, ticks, {}, &Segment::ticks) - segments_.begin() - 1;
+  current_ = *std::prev(std::ranges::upper_bound(segments_, ticks, {}, &Segment::ticks));
 }
 
 }  // namespace layertrace::capture

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "analyzer/capture/stream.h"
@@ -15,9 +16,8 @@ class StreamClock {
   StreamClock(const Stream& stream, Nanos origin);
 
   Nanos time(schema::Ticks ticks) {
-    if (ticks < segments_[current_].ticks || ticks >= segments_[current_].end) seek(ticks);
-    const Segment& segment = segments_[current_];
-    return segment.time + scale(ticks - segment.ticks);
+    if (ticks < current_.ticks || ticks >= current_.end) seek(ticks);
+    return current_.time + scale(ticks - current_.ticks);
   }
 
   /// At the rate of the last time asked for.
@@ -31,11 +31,19 @@ class StreamClock {
     std::uint64_t rate;  // nanoseconds for each 2^32 ticks
   };
 
-  Nanos scale(schema::Ticks ticks) const;
+  // Nine years. It keeps sums of times from overflowing, whatever a file claims.
+  static constexpr std::uint64_t kLongest = 1ULL << 58U;
+
+  static std::vector<schema::ClockReading> spaced_readings(const Stream& stream);
+
+  Nanos scale(schema::Ticks ticks) const {
+    return static_cast<Nanos>(std::min<__uint128_t>(static_cast<__uint128_t>(ticks) * current_.rate >> 32U, kLongest));
+  }
+
   void seek(schema::Ticks ticks);
 
   std::vector<Segment> segments_;
-  std::size_t current_ = 0;
+  Segment current_{};
 };
 
 }  // namespace layertrace::capture

@@ -18,7 +18,9 @@ class ToolFilter {
   }
 
   /// Call when the thread changes.
-  void enter(Translation& translation) const { translation.for_tool = threads_.contains(translation.moment.thread); }
+  void enter(Translation& translation) const {
+    translation.for_tool = !threads_.empty() && threads_.contains(translation.moment.thread);
+  }
 
   /// Returns whether the row is to be translated. The tool's blocks are, since the program's threads may free them.
   bool admit(schema::Row row, Translation& translation) {

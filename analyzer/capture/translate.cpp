@@ -6,6 +6,7 @@
 #include "analyzer/model/io_events.h"
 #include "analyzer/model/memory_events.h"
 #include "analyzer/onnx/player.h"
+#include "schema/heap_sampling.h"
 
 namespace layertrace::capture {
 namespace {
@@ -17,6 +18,9 @@ using schema::FileOperation;
 /// CUPTI also works on threads of its own, and inside the program's CUDA calls.
 bool is_for_tool(schema::FrameId stack, const Translation& to) { return to.for_tool || to.ids.through_cupti[stack]; }
 
+/// Field by field: one wide load of what was just written in two would stall, and the heap's calls are many.
+Moment moment_of(const Translation& to) { return {to.moment.time, to.moment.thread}; }
+
 void publish(const schema::HeapAllocate& record, const Translation& to) {
   if (record.address == 0) return to.bus.publish(FailedAllocation{to.moment, Space::kHost});
   const StackId stack = to.ids.stacks[record.stack];
@@ -26,12 +30,13 @@ void publish(const schema::HeapAllocate& record, const Translation& to) {
   // Tensors are aligned, and nothing of the profiler's is.
   const bool is_profilers = to.onnx != nullptr && record.function != schema::HeapFunction::kAligned &&
                             to.onnx->is_profilers(to.moment.thread, stack, record.size);
-  to.bus.publish(Allocation{to.moment, Space::kHost, record.address, record.size, stack,
-                            is_profilers || is_for_tool(record.stack, to)});
+  to.bus.publish(Allocation{moment_of(to), Space::kHost, record.address, record.size, stack,
+                            is_profilers || is_for_tool(record.stack, to),
+                            schema::weight_of_sample(record.size, to.heap_sample_bytes)});
 }
 
 void publish(const schema::HeapFree& record, const Translation& to) {
-  to.bus.publish(HostRelease{to.moment, record.address});
+  to.bus.publish(HostRelease{moment_of(to), record.address});
 }
 
 void publish(const schema::HeapMove& record, const Translation& to) {

@@ -31,6 +31,8 @@ struct Translation {
   // A mapping is recorded if either subject is.
   bool shows_mappings = true;
   bool shows_files = true;
+
+  std::uint64_t heap_sample_bytes = 0;
 };
 
 /// Publishes a row's events. False for a kind that this build does not know.

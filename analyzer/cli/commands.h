@@ -64,6 +64,7 @@ struct RecordOptions {
   std::string programs;
   std::string max_size;
   std::string keep_last;
+  std::string heap_sample;
   std::string slow_output;
   bool paused = false;
   std::optional<unsigned> cpu_rate;

@@ -23,6 +23,7 @@ constexpr std::array kProfiles{"heap", "peak", "leaks", "cpu"};
 struct ExportOptions {
   exports::Request request;
   std::string profile;
+  std::string lead_in;
 };
 
 template <class Enumeration, class Names>
@@ -54,6 +55,8 @@ exports::Request request_of(const ReportOptions& options, const ExportOptions& o
   };
   const bool is_profile = format == Format::kPprof || format == Format::kFolded;
   allow(!own.profile.empty(), "--profile", is_profile, "pprof and folded");
+  allow(!own.lead_in.empty(), "--lead-in", format <= Format::kChrome, "perfetto and chrome");
+  if (!own.lead_in.empty()) request.lead_in = own.lead_in == "all" ? Window().to : parse_time("--lead-in", own.lead_in);
   allow(request.by_layer, "--by-layer", is_profile, "pprof and folded");
   allow(!request.space.empty(), "--space", is_profile && own.profile != "cpu", "profiles of memory");
   allow(request.retained, "--retained", own.profile == "leaks", "--profile leaks");
@@ -155,6 +158,10 @@ void add_export(CLI::App& app, ReportOptions& options) {
   command.add_flag("--no-events", own->request.without_events, "For sqlite and parquet: only the report's tables");
   command.add_flag("--append", own->request.append, "For parquet: add to a folder that holds other machines' exports");
   add_scope_options(command, options);
+  command
+      .add_option("--lead-in", own->lead_in,
+                  "For timelines: read so much before --from, or all (default: all, unless that is slow)")
+      ->type_name("TIME");
   add_peak_options(command, options);
   command.footer(
       "Examples:\n"

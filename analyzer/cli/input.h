@@ -11,6 +11,9 @@
 
 namespace layertrace::cli {
 
+/// Throws Error, which names the option.
+Nanos parse_time(std::string_view option, std::string_view text);
+
 /// Reads the files that the options name, so that a mistake in one shows before the captures are read.
 report::Scope scope_of(const ReportOptions& options);
 

@@ -38,6 +38,7 @@ void pass_on_to_shim(const RecordOptions& options) {
                                     {"LAYERTRACE_PROGRAMS", &options.programs},
                                     {"LAYERTRACE_MAX_SIZE", &options.max_size},
                                     {"LAYERTRACE_KEEP_LAST", &options.keep_last},
+                                    {"LAYERTRACE_HEAP_SAMPLE", &options.heap_sample},
                                     {"LAYERTRACE_SLOW_OUTPUT", &options.slow_output}}) {
     if (!value->empty()) setenv(name, value->c_str(), 1);
   }

@@ -30,6 +30,9 @@ void add_limits(CLI::App& command, RecordOptions& options) {
   add("--only", options.only, "LIST", "LAYERTRACE_ONLY", "Record just these of heap,mappings,files,layers,cuda")
       ->check(is_list);
   add("--skip", options.skip, "LIST", "LAYERTRACE_SKIP", "Record all but these")->check(is_list);
+  add("--heap-sample", options.heap_sample, "SIZE", "LAYERTRACE_HEAP_SAMPLE",
+      "Record about one heap block in so many bytes, such as 64KB; not with --leak-check")
+      ->check(must_be(schema::parse_heap_sample, schema::kHeapSampleAdvice));
   add("--programs", options.programs, "LIST", "LAYERTRACE_PROGRAMS",
       "Record the calls of just these programs, such as python*,nginx");
   add("--max-size", options.max_size, "SIZE", "LAYERTRACE_MAX_SIZE",

@@ -66,11 +66,9 @@ int run_report(const Subject& subject, const ReportOptions& options) {
   }
   Tables tables = is_page ? std::move(study.report) : input.report(scope);
   for (Table& table : tables) {
-    if (const auto depth = table.find_column("depth"); depth && options.depth) {
-      std::erase_if(table.rows, [&](const std::vector<Cell>& row) {
-        return row[*depth].number() > static_cast<double>(*options.depth);
-      });
-    }
+    if (options.depth && table.find_column("depth"))
+      table.keep_if(
+          [&](const Table::Row& row) { return row["depth"].number() <= static_cast<double>(*options.depth); });
     // A page sorts for itself, and its charts need the rows in their own order.
     if (!is_page && table.find_column(options.sort)) table.sort_by(options.sort);
   }

@@ -1,17 +1,20 @@
 #pragma once
 
-// Facts about blocks of memory, in any space.
+// Facts about blocks of memory, in any space. A sampled block stands for `count` like it, and `size` is their sum.
 
 #include "analyzer/model/events.h"
 
 namespace layertrace::derive {
 
 struct BlockAllocated {
+  std::uint64_t size_of_each() const { return count > 1 ? size / count : size; }
+
   Nanos time;
   Space space;
   StackId stack;
   std::uint64_t size;
   ThreadId thread;
+  std::uint32_t count = 1;
 };
 
 struct BlockReleased {
@@ -22,6 +25,9 @@ struct BlockReleased {
     kLostFromSight,  // its space is no longer followed
   };
 
+  std::uint64_t size_of_each() const { return count > 1 ? size / count : size; }
+  std::int64_t change_in_blocks() const { return pieces_left - std::int64_t{count}; }
+
   Nanos time;
   Space space;
   StackId stack;
@@ -30,6 +36,7 @@ struct BlockReleased {
   How how;
   int pieces_left = 0;             // of a mapping that was cut
   std::optional<ThreadId> thread;  // that freed it; in CUDA memory, that allocated it
+  std::uint32_t count = 1;
 };
 
 /// A release of a block whose allocation was not recorded.

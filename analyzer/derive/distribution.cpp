@@ -34,7 +34,9 @@ std::optional<Nanos> Distribution::percentile(unsigned percent) const {
     std::ranges::nth_element(values, wanted);
     return *wanted;
   }
-  auto bucket = buckets_.begin();
+  std::vector<std::pair<Nanos, std::uint64_t>> buckets(buckets_.begin(), buckets_.end());
+  std::ranges::sort(buckets);
+  auto bucket = buckets.begin();
   for (; rank > bucket->second; ++bucket) rank -= bucket->second;
   return bucket->first;
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <vector>
 
+#include "analyzer/model/hash_map.h"
 #include "analyzer/model/ids.h"
 
 namespace layertrace::derive {
@@ -25,7 +25,7 @@ class Distribution {
   void spill();
 
   std::vector<Nanos> values_;
-  std::map<Nanos, std::uint64_t> buckets_;  // by the middle of each
+  HashMap<Nanos, std::uint64_t> buckets_;  // by the middle of each
   std::uint64_t count_ = 0;
 };
 

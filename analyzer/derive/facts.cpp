@@ -4,23 +4,22 @@
 
 namespace layertrace::derive {
 
-Facts::Facts(EventBus& bus, const Catalog& catalog, Window window)
+Facts::Facts(EventBus& bus, const Catalog& catalog, Window window, bool follows_blocks)
     : bus_(bus),
       window_(window),
       tree_(catalog),
       overlaps_(catalog),
       trackers_(bus, tree_, overlaps_, window.from),
-      heap_(bus),
-      device_memory_(bus),
-      scan_(bus, heap_, device_memory_),
-      mappings_(bus),
-      async_io_(bus) {}
+      async_io_(bus) {
+  if (follows_blocks) ledgers_.emplace(bus);
+}
 
 Steps Facts::find_steps(const Preview& preview, Nanos end) {
   const std::size_t known = overlaps_.sorts_found();
-  const Steps steps = preview_steps(preview, end);
+  Steps steps = preview_steps(preview, end);
   // Ranges that proved to overlap were nested until then, so the steps must be found again.
-  return overlaps_.sorts_found() == known ? steps : preview_steps(preview, end);
+  if (overlaps_.sorts_found() != known) return preview_steps(preview, end);
+  return steps;
 }
 
 Steps Facts::preview_steps(const Preview& preview, Nanos end) {
@@ -43,16 +42,19 @@ void Facts::begin_process(Steps steps, InferredLayers inferred) {
     steps.earlier.push_back(step);
   }
   std::erase_if(steps.list, [&](const Step& step) { return step.start < window_.from; });
-  bus_.publish(steps);
+  steps_ = std::move(steps);
+  bus_.publish(steps_);
 }
 
 void Facts::end_process(const Process& process) {
   const Nanos end = std::min(process.end, window_.to);
   trackers_.end_process(end, end < process.end);
-  scan_.end_process(process, end < process.end);
-  heap_.end_process();
-  device_memory_.end_process();
-  mappings_.end_process();
+  if (ledgers_) {
+    ledgers_->scan.end_process(process, end < process.end);
+    ledgers_->heap.end_process();
+    ledgers_->device_memory.end_process();
+    ledgers_->mappings.end_process();
+  }
   async_io_.end_process();
 }
 

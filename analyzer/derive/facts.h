@@ -20,7 +20,8 @@ class Facts {
   /// Plays the process's ranges to a bus.
   using Preview = std::function<void(const EventBus&)>;
 
-  Facts(EventBus& bus, const Catalog& catalog, Window window);
+  /// Without blocks, a source need not play the heap's calls.
+  Facts(EventBus& bus, const Catalog& catalog, Window window, bool follows_blocks);
 
   /// Looks ahead through a process's ranges for the steps that they mark. `end` is where its events will stop.
   Steps find_steps(const Preview& preview, Nanos end);
@@ -39,6 +40,15 @@ class Facts {
   const LibraryTracker& libraries() const { return trackers_.libraries; }
 
  private:
+  struct Ledgers {
+    explicit Ledgers(EventBus& bus) : heap(bus), device_memory(bus), scan(bus, heap, device_memory), mappings(bus) {}
+
+    HeapLedger heap;
+    DeviceLedger device_memory;
+    ScanReader scan;
+    MappingLedger mappings;
+  };
+
   Steps preview_steps(const Preview& preview, Nanos end);
 
   const EventBus& bus_;
@@ -46,10 +56,8 @@ class Facts {
   RangeTree tree_;
   OverlapFinder overlaps_;
   Trackers trackers_;
-  HeapLedger heap_;
-  DeviceLedger device_memory_;
-  ScanReader scan_;
-  MappingLedger mappings_;
+  Steps steps_;
+  std::optional<Ledgers> ledgers_;
   AsyncLedger async_io_;
 };
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "analyzer/derive/address_map.h"
 #include "analyzer/derive/blocks.h"
 #include "analyzer/derive/leak_scan.h"
 #include "analyzer/model/event_bus.h"
-#include "analyzer/model/hash_map.h"
 
 namespace layertrace::derive {
 
@@ -22,10 +22,12 @@ class HeapLedger {
     std::uint64_t size;
     Nanos born;
     StackId stack;
+    std::uint32_t count;
+    std::uint8_t slot;
     Space space;
     bool for_tool;  // followed only so that its release is matched
   };
-  using Blocks = HashMap<std::uint64_t, Block>;
+  using Blocks = AddressMap<Block>;
 
   void allocate(Blocks& blocks, const Allocation& event);
   void release(Blocks& blocks, std::uint64_t address, const Moment& moment, Space space);

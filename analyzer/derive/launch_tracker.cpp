@@ -14,7 +14,7 @@ LaunchTracker::LaunchTracker(EventBus& bus, RangeTree& tree, const RangeTracker&
     : bus_(bus), tree_(tree), ranges_(ranges), libraries_(libraries), graphs_(bus, tree, ranges, libraries) {
   bus.on(this, &LaunchTracker::on_call);
   bus.on(this, &LaunchTracker::on_submission);
-  bus.on<Steps>([this](const Steps& steps) { steps_ = steps; });
+  bus.on<Steps>([this](const Steps& steps) { steps_ = &steps; });
   bus.on<GpuWork>([this](const GpuWork& work) {
     waiting_.push_back(work);
     place_until(work.time - kSkewNs);
@@ -64,8 +64,8 @@ void LaunchTracker::place(const GpuWork& work) {
     placed.launch_serial = launch.serial;
     if (work.graph_node == 0 && !launch.worked) placed.launch_duration = launch.duration;
   }
-  placed.step = placed.launch ? steps_.find(launch.moment.time, launch.moment.thread) : steps_.find(work.time, {});
-  if (placed.step) placed.phase = steps_.list[*placed.step].phase;
+  placed.step = placed.launch ? steps_->find(launch.moment.time, launch.moment.thread) : steps_->find(work.time, {});
+  if (placed.step) placed.phase = steps_->list[*placed.step].phase;
 
   // Work in a range that was put under its inferred layer is in place already.
   const RangeNodeId inferred = ranges_.inferred().of_work(placed_++);

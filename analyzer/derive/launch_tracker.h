@@ -38,7 +38,7 @@ class LaunchTracker {
   GraphNodes graphs_;
   LaunchTable launches_;
   std::size_t placed_ = 0;
-  Steps steps_;
+  const Steps* steps_ = &kNoSteps;
   std::deque<GpuWork> waiting_;
   std::map<std::uint64_t, GraphNodes::Update> updates_;  // of the graphs of recent launches, by serial
   HashMap<RangeNodeId, RecentLaunches> replays_;

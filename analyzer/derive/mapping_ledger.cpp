@@ -8,14 +8,13 @@ constexpr std::uint64_t kPageBytes = 4096;
 }  // namespace
 
 MappingLedger::MappingLedger(EventBus& bus) : bus_(bus) {
-  bus.on(this, &MappingLedger::on_allocation);
+  bus.on<Allocation>({Space::kMapped}, [this](const Allocation& event) { on_allocation(event); });
   bus.on<Unmapping>([this](const Unmapping& event) {
     if (!remove(event.time, event.address, event.size)) bus_.publish(UnmatchedRelease{event.time, Space::kMapped});
   });
 }
 
 void MappingLedger::on_allocation(const Allocation& event) {
-  if (event.space != Space::kMapped) return;
   remove(event.time, event.address, event.size);  // MAP_FIXED replaces what was there
   mappings_[event.address] = {event.address + event.size, event.time, event.stack, event.for_tool};
   if (!event.for_tool) bus_.publish(BlockAllocated{event.time, Space::kMapped, event.stack, event.size, event.thread});

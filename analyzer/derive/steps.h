@@ -25,7 +25,8 @@ struct Step {
   std::size_t pass = 0;  // among Steps::pass_names
 };
 
-/// A process's requests, tokens or passes, published before its events. There may be none.
+/// A process's requests, tokens or passes, published before its events. There may be none, or millions, so
+/// listeners keep a pointer: they last until the next process's.
 struct Steps {
   /// The index of the one that made a launch. For work with no launch, give the time at which it ran, and no thread.
   std::optional<std::size_t> find(Nanos time, std::optional<ThreadId> thread) const;
@@ -39,5 +40,7 @@ struct Steps {
   std::vector<std::string> pass_names;  // none unless the steps are an engine's passes
   std::vector<Step> earlier;            // each thread's last before the window, whose GPU work the next may wait behind
 };
+
+inline const Steps kNoSteps{};
 
 }  // namespace layertrace::derive

@@ -26,7 +26,7 @@ bool has_times(const Run& run, std::string_view table) {
 
 void add_own_caveats(const char* side, const Run& run, const Run& other, std::vector<Caveat>& caveats) {
   for (const Row& row : run.rows("diagnostics")) {
-    if (row["severity"].text() != "info") {
+    if (row["severity"].text() != "info" || row["code"].text() == "heap_sampled") {
       caveats.push_back({side, std::string(row["severity"].text()), std::string(row["code"].text()),
                          std::string(row["message"].text())});
     }

@@ -45,7 +45,7 @@ class ChangeTable {
     cells.insert(cells.end(), {cell(change.base), cell(change.now), change.relative(), change.gain(), change.noise,
                                name_of(change.verdict)});
     cells.insert(cells.end(), trailing.begin(), trailing.end());
-    table.rows.push_back(std::move(cells));
+    table.rows.push_back(cells);
   }
 
   Table table;

@@ -82,7 +82,7 @@ class EventTables final : public query::TableSink {
 
   Value resolve(const Cell& cell) {
     if (cell.is_null()) return {};
-    if (!std::holds_alternative<Stack>(cell.value())) return share(as_text(cell.text()));
+    if (!cell.is_stack()) return share(as_text(cell.text()));
     const std::uint32_t id = stacks_.add(cell.frames(), [&](const Frame& frame) {
       frames_.push_back(line_of(frame));
       return frames_.size() - 1;

@@ -1,5 +1,7 @@
 #include "analyzer/export/export.h"
 
+#include <fmt/format.h>
+
 #include "analyzer/export/destination.h"
 #include "analyzer/export/parquet.h"
 #include "analyzer/export/profile.h"
@@ -24,8 +26,23 @@ void export_profile(const Request& request, const Input& input, const Destinatio
   (request.format == Format::kPprof ? write_pprof : write_folded)(profile, destination, input.progress);
 }
 
+void note_skipping(const std::vector<const Process*>& processes, Outcome& outcome) {
+  std::optional<Nanos> start;
+  for (const Process* process : processes) {
+    if (process->stretch.began == Edge::kSkipped) start = std::max(start.value_or(0), process->start);
+  }
+  if (!start) return;
+  outcome.notes.push_back(
+      fmt::format("the events before {:.3f} s were not read, so older blocks are in no counter, older ranges and what "
+                  "they hold may "
+                  "be missing, and steps have no index. --lead-in all reads them",
+                  static_cast<double>(*start) / 1e9));
+}
+
 void export_timeline(const Request& request, const Input& input, const Destination& destination, Outcome& outcome) {
+  input.source.skip_to(input.scope.window, request.lead_in);
   Survey survey(input, Survey::Extent::kLayers);
+  note_skipping(survey.processes(), outcome);
   const bool is_chrome = request.format == Format::kChrome;
   write_timeline(survey, *(is_chrome ? make_chrome_writer : make_perfetto_writer)(destination, survey));
   if (is_chrome && !destination.is_folder() && survey.processes().size() > 1) {

@@ -15,6 +15,9 @@ struct Request {
   Format format{};
   std::filesystem::path output;  // - is standard output
 
+  // For timelines: how much before the window to read. None leaves it to the source.
+  std::optional<Nanos> lead_in;
+
   // For pprof and folded stacks.
   ProfileKind profile = ProfileKind::kHeap;
   std::string space;  // empty for the default

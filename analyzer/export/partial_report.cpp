@@ -35,7 +35,7 @@ Tables build_partial_report(const Input& input, const Progress& progress, const 
     analyses.clear();
   };
   const Tables own = report::build_report(input.source, input.symbolizer, input.scope, progress,
-                                          {report::Guest::Needs::kEvents, arrive, leave});
+                                          {report::Guest::Needs::kEvents, arrive, leave, guest.needs_blocks});
   tables.push_back(table_named(own, "diagnostics"));
   return tables;
 }

@@ -4,6 +4,7 @@
 #include "analyzer/analysis/memory_sites.h"
 #include "analyzer/export/partial_report.h"
 #include "analyzer/model/error.h"
+#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::exports {
 namespace {
@@ -27,7 +28,7 @@ class HeapSites {
       if (block.time < from) return;
       const bool is_in_step = places_.step_at(block.time, block.thread) != nullptr;
       Amount& amount = amounts_[{{block.space, block.stack}, places_.layer_at(block.time, block.thread, is_in_step)}];
-      amount = {amount.bytes + block.size, amount.blocks + 1};
+      amount = {amount.bytes + block.size, amount.blocks + block.count};
     });
   }
 
@@ -71,6 +72,8 @@ std::vector<Table::Row> recorded_spaces(const Request& request, const Tables& re
 /// By default the heap. An imported trace has none, and gives its largest space.
 std::string_view choose_space(const Request& request, const Input& input, const Tables& report, Profile& profile) {
   const std::vector<Table::Row> rows = recorded_spaces(request, report);
+  if ((request.space.empty() || request.space == "host") && is_sampled(report, "host"))
+    profile.notes.emplace_back("the heap was sampled, so its sizes and counts are estimates");
   if (!request.space.empty()) return request.space;
   const auto peak = [](const Table::Row& row) { return row["peak_bytes"].number(); };
   const bool is_imported = std::ranges::all_of(input.source.processes(), &Process::imported);

@@ -20,7 +20,7 @@ Survey::Survey(const Input& input, Extent extent) : input_(input) {
   };
   const Progress progress = half_of_progress(0);
   report_ = extent == Extent::kLayers
-                ? build_partial_report(input, progress, {}, {.arrive = arrive})
+                ? build_partial_report(input, progress, {}, {.arrive = arrive, .needs_blocks = false})
                 : report::build_report(input.source, input.symbolizer, input.scope, progress, {.arrive = arrive});
   std::unordered_map<std::string_view, std::string_view> names;
   for (const Table::Row& row : table_named(report_, "layers").all()) names[row["path"].text()] = row["name"].text();

@@ -1,5 +1,7 @@
 #include "analyzer/export/table_writer.h"
 
+#include <ranges>
+
 #include "analyzer/export/text.h"
 #include "analyzer/query/connection.h"
 #include "analyzer/query/loader.h"
@@ -8,24 +10,26 @@ namespace layertrace::exports {
 namespace {
 
 void write_table(const Table& table, TableWriter& writer, const Progress& progress) {
+  const auto rows = std::views::iota(std::size_t{0}, table.rows.size());
   std::vector<Field> fields;
   for (const Column& column : table.columns) {
-    const auto is_real = [&](const std::vector<Cell>& row) {
-      return std::holds_alternative<double>(row[fields.size()].value());
+    const auto is_real = [&](std::size_t row) {
+      return std::holds_alternative<double>(table.rows.at(row, fields.size()).value());
     };
     // A mean may be in a unit of whole numbers. Its name says so even with no rows, so that all exports agree.
     Field field = field_of(column);
     if (field.type == Field::Type::kInteger &&
-        (column.name.find("_per_") != std::string_view::npos || std::ranges::any_of(table.rows, is_real)))
+        (column.name.find("_per_") != std::string_view::npos || std::ranges::any_of(rows, is_real)))
       field.type = Field::Type::kReal;
     fields.push_back(field);
   }
   std::vector<std::string> texts(fields.size());
   std::vector<Value> values(fields.size());
   const TableWriter::Rows add = writer.add_table(table.name, std::move(fields));
-  for (const std::vector<Cell>& row : table.rows) {
-    progress("writing tables", ratio(&row - table.rows.data(), table.rows.size()).number());
-    for (std::size_t index = 0; index < values.size(); ++index) values[index] = value_of(row[index], texts[index]);
+  for (const std::size_t row : rows) {
+    progress("writing tables", ratio(row, table.rows.size()).number());
+    for (std::size_t index = 0; index < values.size(); ++index)
+      values[index] = value_of(table.rows.at(row, index), texts[index]);
     add(values);
   }
   writer.close_tables();
@@ -38,12 +42,12 @@ Table make_ancestors_table(const Table& layers) {
               {{"layer", Unit::kText, "A path, as in layers."},
                {"ancestor", Unit::kText, "The same path, or one above it."},
                {"distance", Unit::kId, "0 for itself, 1 for its parent, and so on."}}};
-  std::unordered_map<std::string_view, const Cell*> parents;
+  std::unordered_map<std::string_view, Cell> parents;
   for (const Table::Row& row : layers.all()) {
-    parents[row["path"].text()] = &row["parent"];
+    parents[row["path"].text()] = row["parent"];
     int distance = 0;
-    for (const Cell* above = &row["path"]; !above->is_null(); above = parents.at(above->text()))
-      table.rows.push_back({row["path"], *above, distance++});
+    for (Cell above = row["path"]; !above.is_null(); above = parents.at(above.text()))
+      table.rows.push_back({row["path"], above, distance++});
   }
   return table;
 }
@@ -67,7 +71,7 @@ Value value_of(const Cell& cell, std::string& text) {
   if (cell.is_null()) return {};
   if (const auto* real = std::get_if<double>(&cell.value())) return {false, 0, *real};
   if (const auto* flag = std::get_if<bool>(&cell.value())) return {false, *flag ? 1 : 0};
-  if (std::holds_alternative<Stack>(cell.value())) {
+  if (cell.is_stack()) {
     text.clear();
     for (const Frame& frame : cell.frames()) text.append(text.empty() ? "" : "\n").append(line_of(frame));
     return {.is_null = false, .text = text};

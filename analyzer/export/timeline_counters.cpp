@@ -90,12 +90,20 @@ class Counters {
     return counters_.try_emplace({parent.id, name}, timeline_, std::move(track)).first->second;
   }
 
+  std::string name_of(Space space) const {
+    const Process& process = timeline_.process();
+    std::string name = fmt::format("{} memory", kSpaceNames[index_of(space)]);
+    if (process.stretch.began == Edge::kSkipped)
+      name += fmt::format(" allocated since {:.3f} s", static_cast<double>(process.start) / 1e9);
+    if (space == Space::kHost && process.heap_sample_bytes != 0) name += " (estimated)";
+    return name;
+  }
+
   /// A release wraps round.
   void change(Space space, Nanos time, std::uint64_t bytes) {
     Level& level = spaces_[index_of(space)];
     if (level.counter == nullptr) {
-      level.counter =
-          &counter(timeline_.process_track(), fmt::format("{} memory", kSpaceNames[index_of(space)]), Unit::kBytes);
+      level.counter = &counter(timeline_.process_track(), name_of(space), Unit::kBytes);
     }
     level.counter->set(time, static_cast<double>(level.bytes += bytes));
   }

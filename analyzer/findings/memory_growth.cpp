@@ -44,6 +44,7 @@ void memory_growth(const Tables& tables, std::vector<Finding>& found) {
     if (group.main_sum("live_bytes") == 0) message += " It is freed only at the end.";
     if (lost != 0) message += fmt::format(" Nothing points at {} of it.", humanize(lost, Unit::kBytes));
     message += describe_companions(group);
+    if (is_sampled(tables, leak["space"].text())) message += " These are estimates, from a sample of the heap.";
     found.push_back(
         {.code = "memory_growth",
          .subject = describe_site(frames),

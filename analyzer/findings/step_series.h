@@ -14,7 +14,7 @@ class StepSeries {
  public:
   StepSeries(const Tables& tables, Table::Row row, double whole) : tables_(&tables), row_(row), whole_(whole) {}
 
-  const Cell& operator[](std::string_view column) const { return row_[column]; }
+  Cell operator[](std::string_view column) const { return row_[column]; }
   std::string human(std::string_view column) const { return row_.human(column); }
 
   /// Its row of step_parts.

@@ -122,8 +122,8 @@ void write_tables(std::ostream& out, std::span<const Table* const> tables, const
   constexpr std::size_t kRowsInText = 10;
   Tables cut;
   for (const Table* table : tables) {
-    const auto rows = render::first_rows(*table, options.top.value_or(table->rows.size()));
-    cut.push_back({table->name, table->description, table->columns, {rows.begin(), rows.end()}});
+    const std::size_t top = options.top.value_or(table->rows.size());
+    cut.push_back({table->name, table->description, table->columns, table->rows.first(top)});
   }
   std::vector<const Table*> all;
   add_all(cut, all);

@@ -29,7 +29,7 @@ class DataWriter {
         std::vector<std::string> values;
         values.reserve(rows.size());
         for (const std::size_t row : rows) {
-          const Cell& cell = table.rows[row][index];
+          const Cell cell = table.rows.at(row, index);
           values.push_back(cell.is_null() ? "null" : value_of(cell));
         }
         columns.push_back(fmt::format(R"({{"name":"{}","unit":"{}","description":{},"values":[{}]}})", heading.name,

@@ -37,7 +37,17 @@ LocationId Catalog::add(const Location& location) {
   return intern(location_ids_, {location.module, location.offset}, locations_, location);
 }
 
-StackId Catalog::add(StackFrame frame) { return intern(stack_ids_, {frame.caller, frame.location}, frames_, frame); }
+StackId Catalog::add(StackFrame frame) {
+  StackId id = first_callees_[index_of(frame.caller)];
+  if (id == StackId{}) {
+    id = first_callees_[index_of(frame.caller)] = static_cast<StackId>(frames_.size());
+    frames_.push_back(frame);
+  } else if (frames_[index_of(id)].location != frame.location) {
+    id = intern(other_callees_, {frame.caller, frame.location}, frames_, frame);
+  }
+  first_callees_.resize(frames_.size());
+  return id;
+}
 
 FileId Catalog::add(const File& file) {
   const FileId id = intern(file_ids_, file.path, files_, file);

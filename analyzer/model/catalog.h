@@ -77,7 +77,9 @@ class Catalog {
   tsl::robin_map<std::string_view, NameId> name_ids_;
   std::map<std::pair<std::string, std::string>, ModuleId> module_ids_;
   HashMap<std::pair<ModuleId, std::uint64_t>, LocationId> location_ids_;
-  HashMap<std::pair<StackId, LocationId>, StackId> stack_ids_;
+  // Most frames of a start-up have a single callee, and a table of millions misses the cache each time.
+  std::vector<StackId> first_callees_{1};
+  HashMap<std::pair<StackId, LocationId>, StackId> other_callees_;
   HashMap<NameId, FileId> file_ids_;
 };
 

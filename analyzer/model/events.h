@@ -39,7 +39,8 @@ struct Allocation : Moment {
   std::uint64_t address;
   std::uint64_t size;
   StackId stack;
-  bool for_tool = false;  // CUPTI's or NVML's, which the program would not have had untraced
+  bool for_tool = false;     // CUPTI's or NVML's, which the program would not have had untraced
+  std::uint32_t weight = 1;  // how many such blocks it stands for, if the heap was sampled
 };
 
 /// Of device, pinned or managed memory, which share one range of addresses.

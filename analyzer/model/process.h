@@ -23,8 +23,8 @@ struct Recorded {
   bool results = true;        // whether each recorded call failed
 };
 
-/// Why a program's recording began after the program did, or stopped before it.
-enum class Edge : std::uint8_t { kNone, kSchedule, kRequest, kSizeCap, kSlowOutput, kOverwritten };
+/// Why a program's recording began after the program did, or stopped before it. kSkipped is the reader's doing.
+enum class Edge : std::uint8_t { kNone, kSchedule, kRequest, kSizeCap, kSlowOutput, kOverwritten, kSkipped };
 
 /// The part of a program's life that a Process stands for.
 struct Stretch {
@@ -115,6 +115,7 @@ struct Process {
   JobPlace job;
   WallClock clock;
   Recorded recorded;
+  std::uint64_t heap_sample_bytes = 0;  // about one block was recorded in so many bytes; zero if all were
   GpuTracing gpu;
   std::map<ThreadId, Thread> threads;
   std::vector<ModuleId> modules;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -56,6 +57,10 @@ class Source {
   /// Takes a clock for each process, and moves the process back by its correction. False if this source cannot.
   /// The processes keep their order.
   virtual bool correct_clocks(std::span<const WallClock> /*clocks*/) { return false; }
+
+  /// Lets later plays pass over what lies more than `lead_in` before a window, or after it. A process that loses its
+  /// start then seems to have been recorded from later on. With no `lead_in`, only one that is slow to read does.
+  virtual void skip_to(Window /*window*/, std::optional<Nanos> /*lead_in*/) {}
 
   const Catalog& catalog() const { return catalog_; }
   const SymbolBundle& symbols() const { return symbols_; }

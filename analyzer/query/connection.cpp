@@ -74,8 +74,9 @@ std::string_view type_of(Unit unit) {
 void bind_cell(sqlite3_stmt* statement, int parameter, const Cell& cell) {
   if (const auto* integer = std::get_if<std::int64_t>(&cell.value())) {
     sqlite3_bind_int64(statement, parameter, *integer);
-  } else if (const auto* text = std::get_if<std::string>(&cell.value())) {
-    sqlite3_bind_text64(statement, parameter, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+  } else if (cell.is_text()) {
+    const std::string_view text = cell.text();
+    sqlite3_bind_text64(statement, parameter, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
   } else if (const auto* real = std::get_if<double>(&cell.value())) {
     sqlite3_bind_double(statement, parameter, *real);
   } else if (const auto* flag = std::get_if<bool>(&cell.value())) {

@@ -18,6 +18,8 @@ std::vector<EventColumn<Event>> with_stack(std::vector<EventColumn<Event>> colum
   return columns;
 }
 
+constexpr std::string_view kWeight = "How many such blocks it stands for: 1, unless the heap was sampled.";
+
 void add_allocations(EventLog& log) {
   using Row = derive::BlockAllocated;
   const Sink<Row> sink = log.open<Row>(
@@ -25,7 +27,8 @@ void add_allocations(EventLog& log) {
       with_stack<Row>(
           {{"time_ns", Unit::kNanos, kTime, &Row::time},
            {"space", Unit::kText, "As in memory.", [](const Row& row) { return kSpaceNames[index_of(row.space)]; }},
-           {"bytes", Unit::kBytes, "The size asked for.", &Row::size}},
+           {"bytes", Unit::kBytes, "The size asked for.", &Row::size_of_each},
+           {"weight", Unit::kCount, kWeight, &Row::count}},
           "Where it was allocated."));
   if (!sink) return;
   log.context().bus.on<Row>([&log, sink](const Row& block) {
@@ -41,6 +44,7 @@ void add_frees(EventLog& log) {
     std::optional<std::uint64_t> size;
     std::optional<Nanos> born;
     StackId stack{};
+    std::optional<std::uint32_t> weight{};
   };
   const Sink<Row> sink = log.open<Row>(
       "free_events", "Each block released. In mapped and CUDA memory the thread and the layer are not known.",
@@ -56,7 +60,8 @@ void add_frees(EventLog& log) {
            {"lifetime_ns", Unit::kNanos, "The time since then. Null if it is unseen.",
             [](const Row& row) {
               return row.born && std::string_view(row.how) != "unseen" ? Cell(row.time - *row.born) : Cell();
-            }}},
+            }},
+           {"weight", Unit::kCount, kWeight, &Row::weight}},
           "Where it was allocated."));
   if (!sink) return;
   log.context().bus.on<derive::BlockReleased>([&log, sink](const derive::BlockReleased& block) {
@@ -65,7 +70,7 @@ void add_frees(EventLog& log) {
     Place place = log.place_now(block.time, block.thread);
     if (is_cuda(block.space) || block.how == How::kUnseen) place = {.step = place.step};
     const char* how = block.how == How::kFreed ? "freed" : block.how == How::kUnseen ? "unseen" : "partly";
-    sink({block.time, block.space, how, block.size, block.born, block.stack}, place);
+    sink({block.time, block.space, how, block.size_of_each(), block.born, block.stack, block.count}, place);
   });
   log.context().bus.on<derive::UnmatchedRelease>([&log, sink](const derive::UnmatchedRelease& release) {
     if (log.context().covers(release.time))

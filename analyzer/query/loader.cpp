@@ -19,12 +19,14 @@ void add_table(Store& store, const Table& table, const std::set<std::string_view
     const std::size_t index = columns.size();
     columns.push_back({column, wanted.contains(column.name)});
     if (column.unit == Unit::kStack)
-      columns.back().lookup = [owner, &table, index](std::int64_t row) { return table.rows.at(row)[index]; };
+      columns.back().lookup = [owner, &table, index](std::int64_t row) {
+        return static_cast<std::size_t>(row) < table.rows.size() ? table.rows.at(row, index) : Cell();
+      };
   }
   Store::Writer& writer = store.add_table(table.name, columns);
   for (std::size_t row = 0; row < table.rows.size(); ++row) {
     for (std::size_t index = 0; index < columns.size(); ++index) {
-      if (columns[index].is_kept) writer.add(columns[index].lookup ? Cell(row) : table.rows[row][index]);
+      if (columns[index].is_kept) writer.add(columns[index].lookup ? Cell(row) : table.rows.at(row, index));
     }
     writer.end_row();
   }
@@ -86,7 +88,7 @@ Tables describe_tables() {
   Tables all = describe(report::Guest::Needs::kTables, of_events);
   all.insert(all.end(), of_events.begin(), of_events.end());
   std::erase_if(all, [](const Table& table) { return table.columns.empty(); });  // SQL has no such thing
-  for (Table& table : all) table.rows.clear();
+  for (Table& table : all) table.rows = {};
   add_listings(all);
   return all;
 }

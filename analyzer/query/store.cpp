@@ -99,9 +99,9 @@ const std::string* Store::look_up(std::size_t lookup, std::int64_t key) {
   const Cell cell = lookups_.at(lookup)(key);
   if (cell.is_null()) return nullptr;
   std::string text(cell.text());
-  if (const auto* stack = std::get_if<Stack>(&cell.value())) {
-    for (const Frame& frame : (*stack)()) text.append(text.empty() ? "" : "\n").append(frame.describe());
-    stacks_.try_emplace(std::hash<std::string_view>()(text), *stack);
+  if (cell.is_stack()) {
+    for (const Frame& frame : cell.frames()) text.append(text.empty() ? "" : "\n").append(frame.describe());
+    stacks_.try_emplace(std::hash<std::string_view>()(text), cell);
   }
   if (text_bytes_ > kMostBytes) {
     texts_.clear();
@@ -112,7 +112,7 @@ const std::string* Store::look_up(std::size_t lookup, std::int64_t key) {
 }
 
 Cell Store::as_stack(Cell text) const {
-  if (!std::holds_alternative<std::string>(text.value())) return text;
+  if (!text.is_text()) return text;
   const auto stack = stacks_.find(std::hash<std::string_view>()(text.text()));
   return stack == stacks_.end() ? std::move(text) : Cell(stack->second);
 }

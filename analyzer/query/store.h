@@ -55,7 +55,7 @@ class Store final : public TableSink {
 
   HashMap<std::pair<std::size_t, std::int64_t>, std::string> texts_;  // those lately looked up
   std::size_t text_bytes_ = 0;
-  HashMap<std::size_t, Stack> stacks_;  // by the hash of their text
+  HashMap<std::size_t, Cell> stacks_;  // by the hash of their text
 };
 
 }  // namespace layertrace::query

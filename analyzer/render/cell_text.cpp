@@ -11,9 +11,11 @@ std::string exact_text(const Cell& cell) {
       [&]<class Value>(const Value& value) -> std::string {
         if constexpr (std::is_same_v<Value, std::monostate>) {
           return "";
-        } else if constexpr (std::is_same_v<Value, Stack>) {
+        } else if constexpr (std::is_same_v<Value, Cell::SharedText>) {
+          return *value;
+        } else if constexpr (std::is_same_v<Value, Cell::SharedStack>) {
           std::string text;
-          for (const Frame& frame : value()) text += (text.empty() ? "" : "\n") + frame.describe();
+          for (const Frame& frame : cell.frames()) text += (text.empty() ? "" : "\n") + frame.describe();
           return text;
         } else {
           return fmt::format("{}", value);
@@ -40,8 +42,9 @@ std::string human_text(const Cell& cell, Unit unit) {
 std::vector<std::size_t> recorded_columns(const Table& table) {
   std::vector<std::size_t> indices;
   for (std::size_t index = 0; index < table.columns.size(); ++index) {
-    if (std::ranges::any_of(table.rows, [&](const std::vector<Cell>& row) { return !row[index].is_null(); }))
-      indices.push_back(index);
+    std::size_t row = 0;
+    while (row < table.rows.size() && table.rows.at(row, index).is_null()) ++row;
+    if (row < table.rows.size()) indices.push_back(index);
   }
   return indices;
 }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <ostream>
+#include <ranges>
 #include <span>
 
 #include "analyzer/table/table.h"
@@ -19,8 +20,9 @@ void write_csv(std::ostream& out, Selection tables, std::size_t top);
 
 void write_markdown(std::ostream& out, Selection tables, std::size_t top);
 
-inline std::span<const std::vector<Cell>> first_rows(const Table& table, std::size_t top) {
-  return std::span(table.rows).first(std::min(table.rows.size(), top));
+inline auto first_rows(const Table& table, std::size_t top) {
+  return std::views::iota(std::size_t{0}, std::min(table.rows.size(), top)) |
+         std::views::transform([&table](std::size_t row) { return table.rows[row]; });
 }
 
 }  // namespace layertrace::render

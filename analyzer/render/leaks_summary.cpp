@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analyzer/render/leak_parts.h"
+#include "analyzer/render/memory_parts.h"
 #include "analyzer/table/leak_groups.h"
 
 namespace layertrace::render {
@@ -28,16 +29,14 @@ void show_suppressed_total(Page& page, const Tables& tables) {
 bool has_blocks(const Row& space) { return space["allocations"].number() > 0 || space["peak_bytes"].number() > 0; }
 
 void show_spaces(Page& page, const Tables& tables) {
-  const std::string_view host_name = is_all_imported(tables) ? "host tensors" : "heap";
   const bool are_several = table_named(tables, "processes").rows.size() > 1;
   for (const Row& space : table_named(tables, "memory").all()) {
     if (!has_blocks(space)) continue;
-    const std::string_view name = space["space"].text();
-    page.paragraph(fmt::format("{}: peak {}{}, {}, {} live at the end{}.", name == "host" ? host_name : name,
-                               space.human("peak_bytes"), are_several ? " in one process" : "",
-                               counted(space["allocations"].number(), "allocation"), space.human("live_bytes"),
-                               are_several ? " in all together" : ""),
-                   Style::kFaint);
+    page.paragraph(
+        fmt::format("{}: peak {}{}, {}, {} live at the end{}.", name_of_space(tables, space), space.human("peak_bytes"),
+                    are_several ? " in one process" : "", counted(space["allocations"].number(), "allocation"),
+                    space.human("live_bytes"), are_several ? " in all together" : ""),
+        Style::kFaint);
   }
 }
 
@@ -66,7 +65,7 @@ void show_growth_verdict(Page& page, const Tables& tables) {
     page.paragraph(fmt::format("No leak was seen. Memory rose by {} each token, as a KV cache does within a request.",
                                humanize(sum_of(with_context, "bytes_per_step"), Unit::kBytes)));
   } else if (table_named(tables, "leaks").rows.empty() && !suppressed &&
-             sum_of(table_named(tables, "memory").all(), "live_bytes") == 0 &&
+             sum_of(table_named(tables, "memory").all(), "live_bytes") == 0 && !is_sampled(tables, "host") &&
              describe_large_rises(table_named(tables, "rises")).empty()) {
     page.paragraph(is_imported ? "No tensor: each that was made during the trace was freed. Other memory is not in it."
                                : "Nothing: every recorded block was freed.");

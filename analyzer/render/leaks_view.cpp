@@ -79,7 +79,7 @@ void show_group(Page& page, const LeakGroup& group, std::size_t number, bool has
 
   std::size_t others = 0;
   for (const Row& row : group.rows) {
-    if (std::ranges::any_of(main, [&](const Row& other) { return &other["kind"] == &row["kind"]; })) continue;
+    if (group.is_main(row)) continue;
     if (++others > kMostOthers) continue;
     const std::vector<Frame> frames = row["stack"].frames();
     page.line(fmt::format("With it: {} memory, {}{}", row["space"].text(), LeakGroup{{row}}.rate(),
@@ -197,9 +197,9 @@ void show_leaks(Page& page, const Tables& tables, const ViewOptions& options) {
   show_rises(page, tables, options.top.value_or(5));
   show_retained(page, tables, options);
   show_suppressions(page, tables);
-  show_not_seen(
-      page, tables,
-      {"too_short_for_growth", "some_too_short_for_growth", "too_few_requests", "missing_module", "only_host_tensors"});
+  show_not_seen(page, tables,
+                {"too_short_for_growth", "some_too_short_for_growth", "too_few_requests", "missing_module",
+                 "only_host_tensors", "heap_sampled"});
 }
 
 }  // namespace layertrace::render

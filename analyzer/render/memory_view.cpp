@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analyzer/render/memory_parts.h"
+#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::render {
 namespace {
@@ -133,7 +134,8 @@ void show_pools(Page& page, const Tables& tables) {
 
 std::string name_of_space(const Tables& tables, const Row& row) {
   if (row["space"].text() != "host") return std::string(row["space"].text());
-  return is_all_imported(tables) ? "host tensors" : "heap";
+  if (is_all_imported(tables)) return "host tensors";
+  return is_sampled(tables, "host") ? "heap (estimated)" : "heap";
 }
 
 std::optional<Row> highest(const Rows& rows, std::string_view column) {
@@ -165,7 +167,7 @@ void show_memory(Page& page, const Tables& tables, const ViewOptions& options) {
   show_pools(page, tables);
   show_resident_memory(page, tables);
   show_system(page, tables, top);
-  show_not_seen(page, tables, {"missing_module", "only_host_tensors"});
+  show_not_seen(page, tables, {"missing_module", "only_host_tensors", "heap_sampled"});
 }
 
 }  // namespace layertrace::render

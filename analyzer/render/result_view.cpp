@@ -20,8 +20,8 @@ constexpr std::string_view kMore = "There are more rows; raise --top, or give a 
 
 /// The unit under which the cell is written as it is.
 Unit plain_unit(const Cell& cell) {
-  if (std::holds_alternative<std::string>(cell.value())) return Unit::kText;
-  if (std::holds_alternative<Stack>(cell.value())) return Unit::kStack;
+  if (cell.is_text()) return Unit::kText;
+  if (cell.is_stack()) return Unit::kStack;
   return std::holds_alternative<bool>(cell.value()) ? Unit::kFlag : Unit::kId;
 }
 

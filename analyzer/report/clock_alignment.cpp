@@ -13,7 +13,7 @@ std::map<derive::Machine, derive::ClockVerdict> compare(Source& source, const st
                                                         const std::vector<const Process*>& on_gpus,
                                                         const Progress& progress) {
   EventBus bus;
-  derive::Facts facts(bus, source.catalog(), {});
+  derive::Facts facts(bus, source.catalog(), {}, /*follows_blocks=*/false);
   const analysis::Context context{
       bus, source.catalog(), on_gpus, facts.range_tree(), facts.open_ranges(), facts.libraries()};
   const auto collectives = analysis::make_collective_calls(context);

@@ -18,6 +18,7 @@ struct Guest {
   Needs needs = Needs::kTables;
   std::function<void(const analysis::Context&)> arrive;  // to subscribe
   std::function<void()> leave;  // after the analyses have finished, while what the context refers to is still there
+  bool needs_blocks = true;
 };
 
 Tables build_report(Source& source, symbols::Symbolizer& symbolizer, const Scope& scope, const Progress& progress,

@@ -86,7 +86,7 @@ void add_score(Table& summary, std::optional<int> score) {
   summary.columns.push_back(
       {"score", Unit::kId,
        "100, less the share of the time that findings put at stake. Null where the run cannot be judged."});
-  summary.rows.front().emplace_back(score);
+  summary.rows.add_column(score);
 }
 
 Table make_diagnostics_table(const Diagnostics& diagnostics) {

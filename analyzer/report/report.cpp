@@ -115,7 +115,7 @@ Tables build_report(Source& source, symbols::Symbolizer& symbolizer, const Scope
   const std::vector<const Process*> processes = select_processes(source.processes(), scope);
   const Catalog& catalog = source.catalog();
   EventBus bus;
-  derive::Facts facts(bus, catalog, scope.window);
+  derive::Facts facts(bus, catalog, scope.window, guest.needs_blocks);
   symbols::StackMerger merger(catalog, symbolizer);
   const analysis::Context context{bus,
                                   catalog,

@@ -71,6 +71,10 @@ std::string describe_site(const std::vector<Frame>& frames) {
   return site.describe_briefly();
 }
 
+Cell::Cell(std::string value) : value_(std::make_shared<const std::string>(std::move(value))) {}
+Cell::Cell(const char* value) : Cell(std::string(value)) {}
+Cell::Cell(Stack value) : value_(std::make_shared<const Stack>(std::move(value))) {}
+
 bool Cell::flag() const { return std::holds_alternative<bool>(value_) && std::get<bool>(value_); }
 
 double Cell::number() const {
@@ -79,13 +83,13 @@ double Cell::number() const {
 }
 
 std::string_view Cell::text() const {
-  const auto* text = std::get_if<std::string>(&value_);
-  return text != nullptr ? *text : std::string_view();
+  const auto* text = std::get_if<SharedText>(&value_);
+  return text != nullptr ? **text : std::string_view();
 }
 
 std::vector<Frame> Cell::frames() const {
-  const auto* stack = std::get_if<Stack>(&value_);
-  return stack != nullptr ? (*stack)() : std::vector<Frame>();
+  const auto* stack = std::get_if<SharedStack>(&value_);
+  return stack != nullptr ? (**stack)() : std::vector<Frame>();
 }
 
 }  // namespace layertrace

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,10 +37,12 @@ std::size_t first_own_frame(const std::vector<Frame>& frames);
 /// That frame, briefly.
 std::string describe_site(const std::vector<Frame>& frames);
 
-/// A value in a table. Null is "not recorded".
+/// A value in a table. Null is "not recorded". Copies share their text, so a view of it lasts while any of them does.
 class Cell {
  public:
-  using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, Stack>;
+  using SharedText = std::shared_ptr<const std::string>;
+  using SharedStack = std::shared_ptr<const Stack>;
+  using Value = std::variant<std::monostate, bool, std::int64_t, double, SharedText, SharedStack>;
 
   // NOLINTBEGIN(google-explicit-constructor): a column's function returns a plain value
   Cell() = default;
@@ -47,15 +50,17 @@ class Cell {
   template <std::integral Integer>
   Cell(Integer value) : value_(static_cast<std::int64_t>(value)) {}
   Cell(double value) : value_(value) {}
-  Cell(std::string value) : value_(std::move(value)) {}
-  Cell(const char* value) : value_(std::string(value)) {}
-  Cell(Stack value) : value_(std::move(value)) {}
+  Cell(std::string value);
+  Cell(const char* value);
+  Cell(Stack value);
   template <class T>
   Cell(const std::optional<T>& value) : Cell(value ? Cell(*value) : Cell()) {}
   // NOLINTEND(google-explicit-constructor)
 
   const Value& value() const { return value_; }
   bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
+  bool is_text() const { return std::holds_alternative<SharedText>(value_); }
+  bool is_stack() const { return std::holds_alternative<SharedStack>(value_); }
 
   // Each gives zero or nothing for a cell of another type.
   bool flag() const;

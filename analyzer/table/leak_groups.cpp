@@ -17,11 +17,12 @@ std::string site_of(const Table::Row& row) { return describe_site(row["stack"].f
 
 std::vector<Table::Row> LeakGroup::main_rows() const {
   std::vector<Table::Row> main = rows;
-  const std::string site = site_of(rows.front());
-  std::erase_if(main, [&](const Table::Row& row) {
-    return row["space"].text() != rows.front()["space"].text() || site_of(row) != site;
-  });
+  std::erase_if(main, [&](const Table::Row& row) { return !is_main(row); });
   return main;
+}
+
+bool LeakGroup::is_main(const Table::Row& row) const {
+  return row["space"].text() == rows.front()["space"].text() && site_of(row) == site_of(rows.front());
 }
 
 double LeakGroup::main_sum(std::string_view column) const {
@@ -96,6 +97,11 @@ std::string describe_origin(const std::vector<Frame>& frames) {
   if (entry != frames.end() && entry != site && is_interpreter(*entry)) --entry;
   if (entry == frames.end() || entry == site || entry->function.empty()) return describe_site(frames);
   return fmt::format("{}, under {}", name_of(*site), name_of(*entry));
+}
+
+bool is_sampled(const Tables& tables, std::string_view space) {
+  const std::vector<Table::Row> rows = table_named(tables, "memory").where("space", space);
+  return !rows.empty() && !rows.front()["sample_bytes"].is_null();
 }
 
 }  // namespace layertrace

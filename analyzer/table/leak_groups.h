@@ -13,6 +13,7 @@ namespace layertrace {
 struct LeakGroup {
   /// A group may be one object's parts, of which the largest says most, or one site's callers, which add up.
   std::vector<Table::Row> main_rows() const;
+  bool is_main(const Table::Row& row) const;
   double main_sum(std::string_view column) const;
 
   /// "8.00 KiB each request", "1.00 KiB each step" or "12.0 KiB/s".
@@ -38,5 +39,8 @@ std::string name_of(Frame frame);
 
 /// The site, and if that is in a library, where the program or its interpreter called into it.
 std::string describe_origin(const std::vector<Frame>& frames);
+
+/// Whether a space's figures are estimates, since it was sampled.
+bool is_sampled(const Tables& tables, std::string_view space);
 
 }  // namespace layertrace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 namespace layertrace {
@@ -15,11 +16,14 @@ std::size_t require_column(const Table& table, std::string_view column) {
 
 }  // namespace
 
-const Cell& Table::Row::operator[](std::string_view column) const { return (*cells_)[require_column(*table_, column)]; }
+Cell Table::Row::operator[](std::string_view column) const {
+  return table_->rows.at(index_, require_column(*table_, column));
+}
 
 std::string Table::Row::human(std::string_view column) const {
   const std::size_t index = require_column(*table_, column);
-  return (*cells_)[index].is_null() ? "-" : humanize((*cells_)[index].number(), table_->columns[index].unit);
+  const Cell cell = table_->rows.at(index_, index);
+  return cell.is_null() ? "-" : humanize(cell.number(), table_->columns[index].unit);
 }
 
 std::optional<std::size_t> Table::find_column(std::string_view column) const {
@@ -30,7 +34,7 @@ std::optional<std::size_t> Table::find_column(std::string_view column) const {
 std::vector<Table::Row> Table::all() const {
   std::vector<Row> list;
   list.reserve(rows.size());
-  for (const std::vector<Cell>& cells : rows) list.emplace_back(*this, cells);
+  for (std::size_t row = 0; row < rows.size(); ++row) list.emplace_back(*this, row);
   return list;
 }
 
@@ -42,10 +46,21 @@ std::vector<Table::Row> Table::where(std::string_view column, std::string_view t
 
 void Table::sort_by(std::string_view column) {
   const std::size_t index = require_column(*this, column);
-  std::ranges::stable_sort(rows, {}, [&](const std::vector<Cell>& cells) {
-    const Cell& cell = cells[index];
+  std::vector<std::size_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t row) {
+    const Cell cell = rows.at(row, index);
     return std::tuple(cell.is_null(), !cell.flag(), -cell.number(), cell.text());
   });
+  rows = rows.pick(order);
+}
+
+void Table::keep_if(const std::function<bool(const Row&)>& is_wanted) {
+  std::vector<std::size_t> kept;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (is_wanted({*this, row})) kept.push_back(row);
+  }
+  rows = rows.pick(kept);
 }
 
 const Table& table_named(const Tables& tables, std::string_view name) {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/table/cell.h"
+#include "analyzer/table/cell_grid.h"
 #include "analyzer/table/units.h"
 
 namespace layertrace {
@@ -21,17 +21,17 @@ struct Table {
   /// Reads a row's cells by name. It lasts while the table is unchanged.
   class Row {
    public:
-    Row(const Table& table, const std::vector<Cell>& cells) : table_(&table), cells_(&cells) {}
+    Row(const Table& table, std::size_t index) : table_(&table), index_(index) {}
 
-    /// The column must exist.
-    const Cell& operator[](std::string_view column) const;
+    /// The column must exist. The view of a text lasts as long as the row.
+    Cell operator[](std::string_view column) const;
 
     /// A numeric cell in its column's unit, for people, or "-" if it is null.
     std::string human(std::string_view column) const;
 
    private:
     const Table* table_;
-    const std::vector<Cell>* cells_;
+    std::size_t index_;
   };
 
   std::optional<std::size_t> find_column(std::string_view column) const;
@@ -41,10 +41,12 @@ struct Table {
   /// Numbers descending, text ascending, nulls last. The column must exist.
   void sort_by(std::string_view column);
 
+  void keep_if(const std::function<bool(const Row&)>& is_wanted);
+
   std::string_view name;
   std::string_view description;
   std::vector<Column> columns;
-  std::vector<std::vector<Cell>> rows;
+  CellGrid rows;
 };
 
 using Tables = std::vector<Table>;
@@ -66,10 +68,11 @@ Table make_table(std::string_view name, std::string_view description, const Item
                  const std::vector<ColumnOf<Item>>& columns) {
   Table table{name, description};
   for (const ColumnOf<Item>& column : columns) table.columns.push_back({column.name, column.unit, column.description});
+  std::vector<Cell> cells;
   for (const Item& item : items) {
-    std::vector<Cell>& cells = table.rows.emplace_back();
-    cells.reserve(columns.size());
+    cells.clear();
     for (const ColumnOf<Item>& column : columns) cells.push_back(column.value ? column.value(item) : Cell());
+    table.rows.push_back(cells);
   }
   return table;
 }

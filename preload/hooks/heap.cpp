@@ -32,7 +32,7 @@ template <class Real>
     if (is_watched) scan::add_block(block, size, nullptr, false);
     return block;
   }
-  if (!is_watched && !runtime::is_wanted(schema::kHeap)) return call_allocator(real);
+  if (!is_watched && !follows_heap()) return call_allocator(real);
   const runtime::CallInProgress in_progress(schema::CallClass::kAllocate, size);
   void* block = call_allocator(real);
   record_allocation(hook_frame, block, size, function);
@@ -57,15 +57,20 @@ template <class Real>
   if (old == nullptr) return allocate(hook_frame, HeapFunction::kRealloc, size, real);
   const bool is_watched = scan::is_watching();
   if (InsideAllocator::active()) return is_watched ? move_watched(nullptr, old, size, real) : real();
-  if (!is_watched && !runtime::is_wanted(schema::kHeap)) return call_allocator(real);
-  const schema::Ticks entry = runtime::entry_time();
+  if (!is_watched && !follows_heap()) return call_allocator(real);
+  const bool knows_old = !was_passed_over(old);
+  const schema::Ticks entry = knows_old ? runtime::entry_time() : 0;
   const runtime::CallInProgress in_progress(schema::CallClass::kAllocate, size);
   void* block = is_watched ? move_watched(hook_frame, old, size, real) : call_allocator(real);
+  const bool has_failed = block == nullptr && size != 0;
+  if (has_failed && knows_old && runtime::HeapSampler::is_on()) runtime::HeapSampler::mark(old);
+  const bool knows_new = has_failed || (block != nullptr && !is_passed_over(block, size, HeapFunction::kRealloc));
+  if (!knows_old && !knows_new) return block;
   if (runtime::Recording recording; recording) {
-    if (block == nullptr && size == 0) {
+    if (!knows_new) {
       recording.append(entry, schema::HeapFree{word(old)});
     } else {
-      if (block != nullptr) recording.append(entry, schema::HeapMove{word(old)});
+      if (knows_old && !has_failed) recording.append(entry, schema::HeapMove{word(old)});
       const schema::FrameId stack = recording.stack(hook_frame);
       recording.append(sys::Clock::now(), schema::HeapAllocate{word(block), size, stack, HeapFunction::kRealloc});
     }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "preload/runtime/call_in_progress.h"
+#include "preload/runtime/heap_sampler.h"
 #include "preload/runtime/hook.h"
 #include "preload/runtime/recording.h"
 #include "preload/scan/live_blocks.h"
@@ -29,9 +30,29 @@ bool is_the_allocators() {
   return answer.load(std::memory_order_relaxed) == kYes;
 }
 
+/// Whether this thread's heap calls need more than forwarding.
+[[gnu::always_inline]] inline bool follows_heap() {
+  return runtime::is_wanted(schema::kHeap) || runtime::HeapSampler::is_on();
+}
+
+/// Whether a sampled heap leaves out what a call has just returned.
+[[gnu::always_inline]] inline bool is_passed_over(const void* block, std::size_t size, schema::HeapFunction function) {
+  runtime::Thread* thread = runtime::HeapSampler::is_on() && block != nullptr ? runtime::current_thread() : nullptr;
+  if (thread == nullptr) return false;
+  thread->last_allocation = block;
+  const bool is_tensor = function == schema::HeapFunction::kAligned && size != 0 && thread->tensor_bytes == size;
+  return !(is_tensor ? runtime::HeapSampler::mark(block) : runtime::HeapSampler::choose(*thread, block, size));
+}
+
+/// The same for a block that is about to be freed. Ask once.
+[[gnu::always_inline]] inline bool was_passed_over(const void* block) {
+  return runtime::HeapSampler::is_on() && !runtime::HeapSampler::take(block);
+}
+
 /// Call after the real function: another thread may have freed this address while it ran.
 [[gnu::always_inline]] inline void record_allocation(const void* hook_frame, const void* block, std::size_t size,
                                                      schema::HeapFunction function) {
+  if (is_passed_over(block, size, function)) return;
   if (runtime::Recording recording(schema::kHeap); recording) {
     if (function == schema::HeapFunction::kAligned && size != 0 &&
         std::exchange(recording.thread().tensor_bytes, 0) == size)
@@ -50,12 +71,14 @@ template <class Real>
   const bool is_inner = runtime::InsideAllocator::active();
   if (scan::is_watching()) scan::remove_block(block, !is_inner);
   if (is_inner) return real();
-  if (!runtime::is_wanted(schema::kHeap)) {
+  if (!follows_heap()) {
     const runtime::InsideAllocator inside;
     return real();
   }
   const runtime::CallInProgress in_progress(schema::CallClass::kFree, 0);
-  if (runtime::Recording recording; recording) recording.append(sys::Clock::now(), schema::HeapFree{word(block)});
+  if (!was_passed_over(block)) {
+    if (runtime::Recording recording; recording) recording.append(sys::Clock::now(), schema::HeapFree{word(block)});
+  }
   const runtime::InsideAllocator inside;
   real();
 }

@@ -91,7 +91,7 @@ void define_process(Session& session) {
   mask_command_line(scratch.read_file("/proc/self/cmdline").view(), command);
   process.command = writer.intern(command.view());
   writer.define(process);
-  if (choices.left_out != 0 || choices.most_bytes != 0 || choices.kept_bytes != 0) writer.define(choices);
+  if (choices != schema::Choices{}) writer.define(choices);
   define_job(writer);
   if (!session.recorder.spool().durable()) writer.define(schema::Notice{schema::NoticeCode::kSpoolInMemory});
   for (const PendingNotice& notice : std::span(notices).first(notice_count)) {

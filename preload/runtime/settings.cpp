@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "preload/runtime/environment.h"
+#include "preload/runtime/heap_sampler.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/text.h"
 #include "preload/sys/warning.h"
@@ -52,6 +53,11 @@ bool read_settings(const sys::SignalsBlocked& blocked) {
                     read("LAYERTRACE_KEEP_LAST", schema::parse_size, schema::kSizeAdvice)};
   if (const std::string_view programs = variable("LAYERTRACE_PROGRAMS"); !programs.empty() && !is_among(programs))
     chosen.choices.left_out = schema::kChoosableSubjects;
+  const std::uint64_t heap_sample =
+      read("LAYERTRACE_HEAP_SAMPLE", schema::parse_heap_sample, schema::kHeapSampleAdvice);
+  // The leak scan has to know every block, so sampling would save it little.
+  if (heap_sample != 0 && !is_left_out(schema::kHeap) && !flag(kLeakCheckVariable) && HeapSampler::start(heap_sample))
+    chosen.choices.heap_sample_bytes = heap_sample;
   chosen.duration_ns = read("LAYERTRACE_DURATION", schema::parse_time_ns, schema::kTimeAdvice);
   chosen.waits_for_output = read("LAYERTRACE_SLOW_OUTPUT", parse_waiting, "pause or wait") != 0;
   const std::uint64_t delay = read("LAYERTRACE_DELAY", schema::parse_time_ns, schema::kTimeAdvice);

@@ -35,6 +35,7 @@ Thread* ThreadList::attach() {
   thread->module_call = {};
   thread->cuda_device = thread->spawned_pid = 0;
   thread->tid = sys::thread_id();
+  thread->dice = sys::mix(sys::mix(0, sys::Clock::now()), thread->tid);
   thread->handle = pthread_self();
   thread->lane.block->in_progress = {};
   CallInProgress::watch_thread();

@@ -27,6 +27,7 @@ struct ModuleCall {
 struct Thread {
   record::Lane lane;
   const void* last_allocation = nullptr;
+  std::uint64_t dice = 0;              // HeapSampler's
   std::uintptr_t library_call_at = 0;  // the stack pointer of the outermost open call of cuBLAS, cuDNN or NCCL
   void* ggml = nullptr;                // that adapter's own
   std::size_t stackless_below = 0;     // smaller blocks get no stack: an engine's profiler is at work

@@ -4,15 +4,15 @@
 #include <sys/mman.h>
 
 #include "preload/runtime/hook.h"
-#include "preload/scan/address_table.h"
 #include "preload/scan/allocator.h"
 #include "preload/scan/live_blocks.h"
+#include "preload/sys/address_table.h"
 #include "preload/sys/syscall.h"
 
 namespace layertrace::scan {
 namespace {
 
-using Owners = AddressTable<std::uint8_t, 12>;
+using Owners = sys::AddressTable<std::uint8_t, 12>;
 static_assert(Owners::kStep == sys::kPageBytes);
 
 constinit Owners owners;

@@ -8,8 +8,8 @@
 
 #include "preload/runtime/environment.h"
 #include "preload/runtime/session.h"
-#include "preload/scan/address_table.h"
 #include "preload/scan/allocator.h"
+#include "preload/sys/address_table.h"
 
 namespace layertrace::scan {
 
@@ -20,7 +20,7 @@ namespace {
 // A block owns one cell for each eight of its bytes. The first has its holder and size; a size that does not fit is
 // in the next four.
 using Cell = std::uint16_t;
-using Cells = AddressTable<Cell, 3>;
+using Cells = sys::AddressTable<Cell, 3>;
 constexpr Cell kStarts = 0x8000;
 constexpr unsigned kHolderShift = 13;
 constexpr Cell kLarge = (1U << kHolderShift) - 1;

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.chrome_trace import annotation, call, kernel, launches, operator, span, write
+from support.chunks import chunks_of
 from support.cuda_double import TRACES, needs_traces
 from support.exports import export, gpu_pid, job, sums
 from support.perfetto_trace import PerfettoTrace
@@ -104,6 +105,53 @@ def test_a_window_and_a_process_narrow_a_timeline(demo, kept):
     pid = gpu_pid(kept)
     _, found = assert_perfetto_matches(kept, "--process", str(pid))
     assert found.of("kernel") and {track.thread.pid for track in found.tracks.values()} == {0, pid}
+
+
+def slices_of(found, *categories):
+    return [(one.start, one.duration, one.name, one.arguments.get("layer")) for one in found.of(*categories)]
+
+
+def test_a_lead_in_gives_the_same_slices_and_says_what_it_skipped(demo):
+    steps = Report(demo)["steps"]
+    start, end = (step["start_ns"] + step["duration_ns"] // 2 for step in (steps[-5], steps[-2]))
+    window = [demo, "--from", f"{start}ns", "--to", f"{end}ns"]
+    lead_in = ["--lead-in", f"{start - steps[-7]['start_ns'] - steps[-7]['duration_ns'] // 2}ns"]
+    whole, quick = perfetto(*window), perfetto(*window, *lead_in)
+    assert slices_of(quick, *RANGES, "step") == slices_of(whole, *RANGES, "step") != []
+    assert all("index" in step.arguments for step in whole.of("step"))
+    assert not any("index" in step.arguments for step in quick.of("step"))
+    assert "host memory" in whole.counters and "host memory" not in quick.counters
+    assert any(name.startswith("host memory allocated since") for name in quick.counters)
+    assert b"were not read" in layertrace("export", *window, *lead_in, "-o", "out.json").stderr
+    assert b"were not read" not in layertrace("export", *window, "-o", "out.json").stderr
+    assert b"only for perfetto" in layertrace("export", *window, *lead_in, "-o", "out.pprof", status=2).stderr
+
+
+def test_a_lead_in_keeps_the_gpu_work_of_the_window(kept):
+    process = ["--process", str(gpu_pid(kept))]
+    steps = Report(kept, *process)["steps"]
+    window = [kept, *process, "--from", f"{steps[-2]['start_ns']}ns", "--to", f"{steps[-1]['start_ns']}ns"]
+    quick = perfetto(*window, "--lead-in", f"{steps[-2]['start_ns'] - steps[-3]['start_ns'] + 1}ns")
+    assert slices_of(quick, "kernel", *CALLS) == slices_of(perfetto(*window), "kernel", *CALLS) != []
+    assert not any("index" in step.arguments for step in quick.of("step"))
+
+
+def test_a_long_capture_is_skipped_through_unasked_and_read_on_two_cores():
+    report = trace(PROGRAMS / "calls", "requests", "23000000")
+    steps = report["steps"]
+    assert report.row("memory", space="host")["live_bytes"] == 24 * len(steps)
+    assert report.row("layers", path="request/layer.31")["calls"] == len(steps)
+    window = ["capture", "--from", f"{steps[-20]['start_ns']}ns", "--to", f"{steps[-10]['start_ns']}ns"]
+    quick, whole = perfetto(*window), perfetto(*window, "--lead-in", "all")
+    assert slices_of(quick, *RANGES) == slices_of(whole, *RANGES) != []
+    assert "host memory" in whole.counters and "host memory" not in quick.counters
+
+    (stream,) = Path("capture").glob("*.ltstream")
+    data = bytearray(stream.read_bytes())
+    chunk = [chunk for chunk in chunks_of(data) if chunk.calls][100]
+    data[(chunk.payload + chunk.end) // 2] ^= 0xFF
+    stream.write_bytes(data)
+    assert Report("capture", "--table", "summary").summary["dropped_events"] == chunk.calls
 
 
 def test_slices_that_overlap_or_tie_keep_their_times():

@@ -60,6 +60,29 @@ TEST(Codec, GivesBackAnyRows) {
   }
 }
 
+TEST(Codec, GivesJustTheKindsThatAreWantedAndThenTheTimeOfTheEnd) {
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    std::mt19937_64 random(seed);
+    const std::vector<Word> rows = random_rows(random, 1 + random() % 100, 2000);
+    const std::uint64_t kinds = random();
+    std::vector<Word> wanted;
+    Word end = 0;
+    std::size_t at = 0;
+    schema::for_each_row(rows, [&](schema::Row row) {
+      if ((schema::bit_of(row.kind()) & kinds) != 0) std::copy_n(&rows[at], row.size(), std::back_inserter(wanted));
+      at += row.size();
+      end = row.time();
+    });
+    if (wanted.size() != rows.size()) wanted.insert(wanted.end(), {0, end});
+
+    const capture::Chunk chunk = encode(rows);
+    capture::PayloadReader reader;
+    std::vector<Word> found;
+    ASSERT_TRUE(capture::ChunkDecoder().decode(reader.unpacked(chunk).value(), chunk.header.records, found, kinds));
+    ASSERT_EQ(found, wanted) << "seed " << seed;
+  }
+}
+
 TEST(Codec, NeverGivesOtherRowsForAFlippedBit) {
   std::mt19937_64 random(1);
   const std::vector<Word> rows = random_rows(random, 4, 300);

@@ -110,7 +110,7 @@ class Program final : public Script {
 
   Lines growing(std::initializer_list<std::string_view> columns) {
     Table leaks = table_named(report(), "leaks");
-    leaks.rows.resize(leaks.where("kind", "growing").size());
+    leaks.keep_if([](const Table::Row& row) { return row["kind"].text() == "growing"; });
     return lines_of(leaks, columns);
   }
 

@@ -6,7 +6,7 @@
 
 #include "preload/sys/memory.h"
 
-namespace layertrace::scan {
+namespace layertrace::sys {
 
 /// One cell for each 2^kShift bytes of the address space, zero until it is set. It takes no lock, so it is sound in a
 /// signal handler and after a fork, as long as two threads do not set one cell at once.
@@ -15,7 +15,7 @@ class AddressTable {
  public:
   static constexpr std::uintptr_t kStep = std::uintptr_t{1} << kShift;
 
-  bool create() { return (leaves_ = sys::create_unscanned<Leaves>()) != nullptr; }
+  bool create() { return (leaves_ = create_unscanned<Leaves>()) != nullptr; }
 
   Cell operator[](std::uintptr_t address) const {
     const Leaf* leaf = leaf_at(address);
@@ -24,14 +24,20 @@ class AddressTable {
 
   /// False if there is no memory.
   bool set(std::uintptr_t address, Cell value) {
+    if (value == Cell{} && leaf_at(address) == nullptr) return true;
+    Cell* cell = writable_cell(address);
+    if (cell != nullptr) __atomic_store_n(cell, value, __ATOMIC_RELEASE);
+    return cell != nullptr;
+  }
+
+  /// For a cell that threads share, to be changed atomically. Null if there is no memory.
+  Cell* writable_cell(std::uintptr_t address) {
     Leaf* leaf = leaf_at(address);
-    if (leaf == nullptr && value == Cell{}) return true;
     if (leaf == nullptr) leaf = add_leaf(address);
-    if (leaf == nullptr) return false;
+    if (leaf == nullptr) return nullptr;
     std::uint8_t& is_used = leaf->used_pages[cell_of(address) / kPageCells];
     if (__atomic_load_n(&is_used, __ATOMIC_RELAXED) == 0) __atomic_store_n(&is_used, 1, __ATOMIC_RELAXED);
-    __atomic_store_n(&leaf->cells[cell_of(address)], value, __ATOMIC_RELEASE);
-    return true;
+    return &leaf->cells[cell_of(address)];
   }
 
   /// Makes `is_near_any` true throughout a range. False if there is no memory.
@@ -61,8 +67,8 @@ class AddressTable {
   static constexpr unsigned kLeafBits = kShift + 23;
   static constexpr std::size_t kLeafCells = std::size_t{1} << (kLeafBits - kShift);
   static constexpr std::size_t kLeafCount = std::size_t{1} << (kAddressBits - kLeafBits);
-  static constexpr std::size_t kPageCells = sys::kPageBytes / sizeof(Cell);
-  static constexpr std::size_t kPageLeaves = sys::kPageBytes / sizeof(void*);
+  static constexpr std::size_t kPageCells = kPageBytes / sizeof(Cell);
+  static constexpr std::size_t kPageLeaves = kPageBytes / sizeof(void*);
 
   // Nearly all of each is never touched. `used_pages` lets a reader leave it so.
   struct Leaf {
@@ -82,7 +88,7 @@ class AddressTable {
   }
 
   Leaf* add_leaf(std::uintptr_t address) {
-    Leaf* made = address >> kAddressBits != 0 ? nullptr : sys::create_unscanned<Leaf>();
+    Leaf* made = address >> kAddressBits != 0 ? nullptr : create_unscanned<Leaf>();
     if (made == nullptr) return nullptr;
     const std::size_t index = address >> kLeafBits;
     __atomic_store_n(&leaves_->used_pages[index / kPageLeaves], true, __ATOMIC_RELAXED);
@@ -104,4 +110,4 @@ class AddressTable {
   Leaves* leaves_ = nullptr;
 };
 
-}  // namespace layertrace::scan
+}  // namespace layertrace::sys
