@@ -84,14 +84,23 @@ std::size_t product(std::size_t count, std::size_t size) {
   return __builtin_mul_overflow(count, size, &total) ? ~std::size_t{0} : total;
 }
 
+/// Whether a hook can jump to the allocator, as in a pause. Its inner mappings then need no hiding either.
+[[gnu::always_inline]] inline bool can_jump(const void* return_address) {
+  runtime::Session* session = runtime::fork_page.session.load(std::memory_order_relaxed);
+  return session != nullptr && session->recorder.gate().is_shut(schema::kHeap | schema::kMappings) &&
+         scan::is_known_off.load(std::memory_order_relaxed) && !runtime::HeapSampler::is_on() &&
+         !thread_flags.resolving && !runtime::LoaderWatch::is_caller(return_address);
+}
+
+// Apart from their hooks, which then save no registers. They are reached by a jump, so their frames are the hooks'.
+void* follow_malloc(std::size_t size, const void* return_address);
+void follow_free(void* block, const void* return_address);
+
 }  // namespace
 
-HOOK([[gnu::hot]] [[gnu::flatten]] void*, malloc, (std::size_t size)) {
-  if (thread_flags.resolving) [[unlikely]] {
-    return arena::allocate(size);
-  }
-  runtime::LoaderWatch::on_malloc(__builtin_return_address(0));
-  return allocate(HOOK_FRAME, HeapFunction::kMalloc, size, [&] { return REAL(malloc)(size); });
+HOOK([[gnu::hot]] void*, malloc, (std::size_t size)) {
+  if (can_jump(__builtin_return_address(0))) return REAL(malloc)(size);
+  return follow_malloc(size, __builtin_return_address(0));
 }
 
 const link_map* replacement_allocator() {
@@ -120,14 +129,31 @@ HOOK(void*, reallocarray, (void* old, std::size_t count, std::size_t size)) {
   return reallocate(HOOK_FRAME, old, product(count, size), [&] { return REAL(reallocarray)(old, count, size); });
 }
 
-HOOK([[gnu::hot]] [[gnu::flatten]] void, free, (void* block)) {
+HOOK([[gnu::hot]] void, free, (void* block)) {
+  if (can_jump(__builtin_return_address(0)) && !arena::owns(block)) return REAL(free)(block);
+  follow_free(block, __builtin_return_address(0));
+}
+
+namespace {
+
+[[gnu::hot, gnu::flatten, gnu::noinline]] void* follow_malloc(std::size_t size, const void* return_address) {
+  if (thread_flags.resolving) [[unlikely]] {
+    return arena::allocate(size);
+  }
+  runtime::LoaderWatch::on_malloc(return_address);
+  return allocate(HOOK_FRAME, HeapFunction::kMalloc, size, [&] { return REAL(malloc)(size); });
+}
+
+[[gnu::hot, gnu::flatten, gnu::noinline]] void follow_free(void* block, const void* return_address) {
   // dlsym frees too, perhaps while it is looking for free.
   if (arena::owns(block) || thread_flags.resolving) [[unlikely]] {
     return;
   }
-  runtime::LoaderWatch::on_free(__builtin_return_address(0));
+  runtime::LoaderWatch::on_free(return_address);
   release(block, [&] { REAL(free)(block); });
 }
+
+}  // namespace
 
 // The C library may lack these, yet a weak reference binds to ours before we can withdraw them.
 HOOK(void, free_sized, (void* block, std::size_t size)) {

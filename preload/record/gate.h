@@ -41,6 +41,11 @@ class Gate {
     return (word().load(std::memory_order_relaxed) & (subject | kNews | kTimed | kLosing)) == subject;
   }
 
+  /// True if none of the subjects is recorded and nothing else has to be seen to.
+  [[gnu::always_inline]] bool is_shut(schema::Word subjects) const {
+    return (word().load(std::memory_order_relaxed) & (subjects | kNews | kTimed)) == 0;
+  }
+
   /// As of the last look. Any thread may ask these, under any lock.
   bool has(schema::Word subject) const { return (word().load(std::memory_order_relaxed) & subject) != 0; }
   bool is_losing() const { return has(kLosing); }

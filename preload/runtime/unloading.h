@@ -18,15 +18,19 @@ class LoaderWatch {
  public:
   static void start();
 
+  static bool is_caller(const void* return_address) {
+    return reinterpret_cast<std::uintptr_t>(return_address) - begin < size;
+  }
+
   static void on_free(const void* return_address) {
-    if (reinterpret_cast<std::uintptr_t>(return_address) - begin < size) [[unlikely]] {
+    if (is_caller(return_address)) [[unlikely]] {
       check();
     }
   }
 
   /// It also allocates after mapping the last module of a dlopen, and before it binds any of them.
   static void on_malloc(const void* return_address) {
-    if (reinterpret_cast<std::uintptr_t>(return_address) - begin < size) [[unlikely]] {
+    if (is_caller(return_address)) [[unlikely]] {
       check_additions();
     }
   }

@@ -15,8 +15,8 @@ LOOP = [PROGRAMS / "gpu_launch_loop", str(LAUNCHES)]
 def seconds_in_shim():
     """By perf, since most of what tracing adds is the simulated CUPTI's."""
     variables = [f"{name}={value}" for name, value in preloaded("sampled", WITHOUT_HEAP).items()]
-    succeed("perf", "record", "-q", "-e", "cpu-clock", "-F", str(SAMPLES_A_SECOND), "env", *variables, *LOOP)
-    lines = succeed("perf", "report", "--stdio", "-q", "-n", "--sort", "dso")
+    succeed("perf", "record", "-q", "-o", "perf.data", "-e", "cpu-clock", "-F", str(SAMPLES_A_SECOND), "env", *variables, *LOOP)
+    lines = succeed("perf", "report", "-i", "perf.data", "--stdio", "-q", "-n", "--sort", "dso")
     return int(re.search(rf"(\d+) +{SHIM.name}", lines)[1]) / SAMPLES_A_SECOND
 
 

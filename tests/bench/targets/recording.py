@@ -74,7 +74,7 @@ def heap(rounds):
 
     alone = added_ns(*results["churn"][:2])
     yield at_most("A heap call on 2 threads, over on 1", 1.3, added_ns(*results["churn on 2 threads"][:2]) / alone, "x")
-    crowded = added_ns(compare(rounds, [dense, "heap", "4000000", "16"]), recorded_calls())
+    crowded = added_ns(compare(rounds, [dense, "heap", "16000000", "16"]), recorded_calls())
     yield at_most("The same on 16 threads", 1.3, crowded / alone, "x")
 
     for name, limit in (("churn", 4.5), ("Python JSON", 2)):
