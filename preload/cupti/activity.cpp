@@ -1,7 +1,6 @@
 #include "preload/cupti/activity.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "preload/cupti/functions.h"
 #include "preload/cupti/library.h"
@@ -50,13 +49,22 @@ schema::GpuCopy convert_copy(const Copy& copy) {
   return {span_of(copy), place_of(copy), copy.bytes, copy.direction, copy.source, copy.target};
 }
 
-std::optional<schema::ActivityCall> convert(const abi::Call& call) {
-  const bool is_driver = call.kind == Activity::kDriver;
-  const abi::Domain domain = is_driver ? abi::Domain::kDriver : abi::Domain::kRuntime;
-  if (role_of(domain, call.id) == Role::kGetter) return {};  // an older CUPTI cannot be asked to leave them out
-  return schema::ActivityCall{span_of(call), output.intern(library.name_of(domain, call.id)),
-                              call.tid,      call.correlation,
-                              call.result,   is_driver ? 1U : 0U};
+abi::Domain domain_of(const abi::Call& call) {
+  return call.kind == Activity::kDriver ? abi::Domain::kDriver : abi::Domain::kRuntime;
+}
+
+schema::StringId function_of(const abi::Call& call) {
+  // Only one process ever writes these, so the ids stay good.
+  static constinit std::array<std::array<std::atomic<schema::StringId>, kFunctionIdLimit>, 2> known{};
+  const auto ask = [&] { return output.intern(library.name_of(domain_of(call), call.id)); };
+  if (call.id >= kFunctionIdLimit) return ask();
+  std::atomic<schema::StringId>& name = known[call.kind == Activity::kDriver ? 1 : 0][call.id];
+  if (name == schema::StringId{}) name = ask();
+  return name;
+}
+
+schema::ActivityCall convert(const abi::Call& call, schema::StringId function) {
+  return {span_of(call), function, call.tid, call.correlation, call.result, call.kind == Activity::kDriver ? 1U : 0U};
 }
 
 void define_device(const abi::Device& device) {
@@ -92,9 +100,12 @@ void ActivityWriter::add(const abi::Record& record) {
   if (record.kind == Activity::kConcurrentKernel) {
     waiting_[count_++] = {as<abi::Kernel>(record).start | kAfterCalls, &record};
   } else if (record.kind == Activity::kRuntime || record.kind == Activity::kDriver) {
-    waiting_[count_++] = {as<abi::Call>(record).start, &record};
+    const auto& call = as<abi::Call>(record);
+    // An older CUPTI cannot be asked to leave those out.
+    if (role_of(domain_of(call), call.id) != Role::kGetter)
+      waiting_[count_++] = {call.start, &record, function_of(call)};
   } else {
-    write(record);
+    write_other(record);
   }
   if (count_ == waiting_.size()) write_waiting();
 }
@@ -102,14 +113,20 @@ void ActivityWriter::add(const abi::Record& record) {
 void ActivityWriter::write_waiting() {
   const auto waiting = std::span(waiting_).first(count_);
   std::ranges::sort(waiting, {}, &Waiting::order);
-  for (const Waiting& each : waiting) write(*each.record);
+  const Output::Turn turn(output, blocked_);
+  for (const Waiting& each : waiting) {
+    if (each.record->kind == Activity::kConcurrentKernel) {
+      turn.write(arrival_, convert(as<abi::Kernel>(*each.record)));
+    } else {
+      turn.write(arrival_, convert(as<abi::Call>(*each.record), each.function));
+    }
+  }
   count_ = 0;
 }
 
-void ActivityWriter::write(const abi::Record& record) const {
+void ActivityWriter::write_other(const abi::Record& record) const {
   const auto append = [this](const auto& converted) { output.write(blocked_, arrival_, converted); };
   switch (record.kind) {
-    case Activity::kConcurrentKernel: return append(convert(as<abi::Kernel>(record)));
     case Activity::kCopy: {
       schema::GpuCopy copy = convert_copy(as<abi::Copy>(record));
       if (library.version >= abi::kFirstVersionToCountCopies) copy.count = as<abi::CountedCopy>(record).count;
@@ -120,10 +137,6 @@ void ActivityWriter::write(const abi::Record& record) const {
       const auto& set = as<abi::Set>(record);
       return append(schema::GpuSet{span_of(set), place_of(set), set.bytes});
     }
-    case Activity::kDriver:
-    case Activity::kRuntime:
-      if (const auto call = convert(as<abi::Call>(record))) append(*call);
-      return;
     case Activity::kSynchronization: {
       const auto& wait = as<abi::Synchronization>(record);
       return append(schema::Synchronization{span_of(wait), wait.type, wait.correlation});

@@ -5,6 +5,7 @@
 #include "preload/cupti/abi.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/lock.h"
+#include "schema/records.h"
 
 namespace layertrace::cupti {
 
@@ -24,14 +25,15 @@ class ActivityWriter {
   struct Waiting {
     abi::U64 order;
     const abi::Record* record;
+    schema::StringId function;  // of a call
   };
 
   void write_waiting();
-  void write(const abi::Record& record) const;
+  void write_other(const abi::Record& record) const;
 
   const sys::SignalsBlocked& blocked_;
   std::uint64_t arrival_ = sys::Clock::now();
-  std::array<Waiting, 256> waiting_;
+  std::array<Waiting, 192> waiting_;
   std::size_t count_ = 0;
 };
 

@@ -22,10 +22,24 @@ class Output {
   runtime::Session& session() const { return *session_; }
   schema::StringId intern(std::string_view text) const { return session().dictionary.intern(text); }
 
+  /// The right to write several records. Call nothing of CUPTI's while it lives.
+  class Turn {
+   public:
+    Turn(Output& owner, const sys::SignalsBlocked& blocked) : owner_(owner), lock_(owner.mutex_, blocked) {}
+
+    template <class Record>
+    void write(schema::Ticks time, const Record& record) const {
+      owner_.session().recorder.append(owner_.lane_, time, record);
+    }
+
+   private:
+    Output& owner_;
+    sys::Lock lock_;
+  };
+
   template <class Record>
   void write(const sys::SignalsBlocked& blocked, schema::Ticks time, const Record& record) {
-    const sys::Lock lock(mutex_, blocked);
-    session().recorder.append(lane_, time, record);
+    Turn(*this, blocked).write(time, record);
   }
 
   /// Pairs CUPTI's clock with ours.

@@ -1,4 +1,4 @@
-"""The shim's part of a kernel launch. The double allocates as it simulates, so the heap is left out."""
+"""The shim's part of a kernel launch. The double allocates as it simulates, so only CUDA and layers are recorded."""
 
 import re
 
@@ -8,14 +8,27 @@ from support.tracing import PROGRAMS, SHIM, Report, preloaded, succeed
 
 LAUNCHES = 500_000
 SAMPLES_A_SECOND = 1999
-WITHOUT_HEAP = {"LAYERTRACE_SKIP": "heap"}
+WITHOUT_HEAP = {"LAYERTRACE_ONLY": "cuda,layers"}
 LOOP = [PROGRAMS / "gpu_launch_loop", str(LAUNCHES)]
 
 
 def seconds_in_shim():
     """By perf, since most of what tracing adds is the simulated CUPTI's."""
     variables = [f"{name}={value}" for name, value in preloaded("sampled", WITHOUT_HEAP).items()]
-    succeed("perf", "record", "-q", "-o", "perf.data", "-e", "cpu-clock", "-F", str(SAMPLES_A_SECOND), "env", *variables, *LOOP)
+    succeed(
+        "perf",
+        "record",
+        "-q",
+        "-o",
+        "perf.data",
+        "-e",
+        "cpu-clock",
+        "-F",
+        str(SAMPLES_A_SECOND),
+        "env",
+        *variables,
+        *LOOP,
+    )
     lines = succeed("perf", "report", "-i", "perf.data", "--stdio", "-q", "-n", "--sort", "dso")
     return int(re.search(rf"(\d+) +{SHIM.name}", lines)[1]) / SAMPLES_A_SECOND
 
