@@ -22,7 +22,7 @@ def test_a_released_capture_opens_whole(version, form):
             archive.makedir(member, member.name) if member.isdir() else archive.makefile(member, member.name)
     report = Report(form)
     expected = json.loads((version / "expected.json").read_text())
-    # In each, one process was killed, and left its spool.
+    # In most, one process was killed, and left its spool.
     assert report.codes("error") == set(expected.pop("errors"))
     assert "unknown_records" not in report.codes()
 
