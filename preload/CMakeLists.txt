@@ -5,6 +5,8 @@ add_folder(preload/runtime USES preload_stack PRIVATE freestanding)
 add_folder(preload/scan USES preload_runtime PRIVATE freestanding)
 add_folder(preload/cpu USES preload_runtime PRIVATE freestanding)
 add_folder(preload/hooks USES preload_scan preload_cpu PRIVATE freestanding)
+# Some hooks reach their bodies by a jump, in any kind of build.
+set_source_files_properties(hooks/heap.cpp PROPERTIES COMPILE_OPTIONS -O2)
 add_folder(preload/cupti USES preload_scan PRIVATE freestanding)
 add_folder(preload/cuda USES preload_cupti PRIVATE freestanding nvidia_headers)
 add_folder(preload/libraries USES preload_hooks PRIVATE freestanding)

@@ -58,7 +58,6 @@ class Judge {
   Verdict verdict(const Trend& trend, std::int64_t lost) const {
     // With few samples, a buffer that only changes size rises by chance, as each request may be longer than the last.
     constexpr std::size_t kFewestSamplesOfABuffer = 8;
-    if (may_be_chance(trend)) return Verdict::kFlat;
     const Shape shape(trend.samples);
     const bool was_freed = trend.history->series.live().bytes < trend.samples.back().bytes / 2;
     if (shape.rose_late) {
@@ -69,6 +68,7 @@ class Judge {
         return Verdict::kFlat;
       if (!shape.still_rises) return Verdict::kLevelledOff;
     }
+    if (may_be_chance(trend)) return Verdict::kSlight;
     if (2 * lost >= trend.gain().bytes) return Verdict::kGrowing;
     if (is_resizing(trend) || is_taking_over(trend) || may_replace_unseen(trend)) return Verdict::kReplacing;
     if (was_freed && is_per_thread(trend)) return Verdict::kPerThread;
@@ -103,8 +103,10 @@ class Judge {
   }
 
   /// The samples of a full cache come and go, so its estimate wanders. A gain must be well beyond that.
+  /// Blocks that are there throughout add nothing to the doubt.
   bool may_be_chance(const Trend& trend) const {
-    const std::int64_t margin = margin_for(trend, trend.samples.front().bytes + trend.samples.back().bytes);
+    const std::int64_t replaced = std::min(trend.history->sampled_frees, trend.samples.front().bytes);
+    const std::int64_t margin = margin_for(trend, trend.gain().bytes + 2 * replaced);
     return margin != 0 && trend.gain().bytes < margin;
   }
 

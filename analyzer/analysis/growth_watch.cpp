@@ -19,6 +19,7 @@ void merge_into(StackHistory& sum, StackHistory& other) {
   sum.series.add(other.series);
   sum.late_peak += other.late_peak;
   sum.replaced += other.replaced;
+  sum.sampled_frees += other.sampled_frees;
   sum.turns += other.turns;
   sum.late_releasers.insert(sum.late_releasers.end(), other.late_releasers.begin(), other.late_releasers.end());
   if (sum.layers && other.layers) sum.layers->add(*other.layers);
@@ -110,6 +111,7 @@ void GrowthWatch::on_released(const derive::BlockReleased& block) {
   StackHistory& history = history_at(block.time, {block.space, block.stack});
   if (checkpoints_.is_after_steps(block.time)) note_late_release(history, block.thread);
   change(history, {-static_cast<std::int64_t>(block.size), block.change_in_blocks()});
+  if (block.count > 1) history.sampled_frees += static_cast<std::int64_t>(block.size);
   if (history.layers) history.layers->released(block.born, checkpoints_.ever_passed());
 }
 

@@ -19,8 +19,9 @@ struct StackHistory {
   Place place;
   LiveSeries series;
   Nanos first_born = 0;
-  Amount late_peak;  // the most that it held after the last step
-  Amount replaced;   // blocks from before its first, each freed just as it allocated one
+  Amount late_peak;                // the most that it held after the last step
+  Amount replaced;                 // blocks from before its first, each freed just as it allocated one
+  std::int64_t sampled_frees = 0;  // in bytes
   ThreadId last_allocator{};
   std::uint32_t turns = 0;  // runs of allocations by one thread
   std::vector<ThreadId> late_releasers;

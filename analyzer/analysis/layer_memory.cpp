@@ -12,6 +12,7 @@ LayerMemory::LayerMemory(const Context& context) : context_(context) {
   context.bus.on<ProcessEnded>([this](const ProcessEnded& event) {
     is_followed_[index_of(Space::kHost)] |= event.process.recorded.heap;
     is_followed_[index_of(Space::kDevice)] |= event.process.recorded.gpu && !event.process.imported;
+    is_heap_sampled_ |= event.process.heap_sample_bytes != 0;
     threads_.clear();
   });
 }
@@ -49,7 +50,8 @@ void LayerMemory::on_left(const derive::RangeLeft& event) {
     for (auto inner = open.rbegin(); inner != range; ++inner) high = std::max(high, inner->second[space].high);
     if (usage != nullptr) {
       (*usage)[space].allocated += now[space].allocated - before.allocated;
-      (*usage)[space].peak = std::max((*usage)[space].peak, static_cast<std::uint64_t>(high - before.level));
+      (*usage)[space].peak =
+          std::max((*usage)[space].peak.value_or(0), static_cast<std::uint64_t>(high - before.level));
     }
     std::int64_t& outer_high = range == open.rbegin() ? now[space].high : std::prev(range)->second[space].high;
     outer_high = std::max(outer_high, before.high);
@@ -69,6 +71,8 @@ LayerMemory::Figures LayerMemory::of(const derive::Layer& layer, const std::vect
       if (part) figures[space] = {sum.allocated + part->allocated, std::max(sum.peak, part->peak)};
     }
   }
+  // One sample stands for an interval's bytes, however little a call took.
+  if (std::optional<Usage>& heap = figures[index_of(Space::kHost)]; heap && is_heap_sampled_) heap->peak.reset();
   return figures;
 }
 

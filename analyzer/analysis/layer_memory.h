@@ -16,7 +16,7 @@ class LayerMemory {
  public:
   struct Usage {
     std::uint64_t allocated = 0;
-    std::uint64_t peak = 0;
+    std::optional<std::uint64_t> peak = 0;
   };
   /// By space. None where the layer's thread was not followed.
   using Figures = std::array<std::optional<Usage>, kSpaceNames.size()>;
@@ -45,6 +45,7 @@ class LayerMemory {
   Context context_;
   std::unordered_map<derive::RangeNodeId, std::array<Usage, kSpaceNames.size()>> layers_;
   std::array<bool, kSpaceNames.size()> is_followed_{};
+  bool is_heap_sampled_ = false;
 
   // Of the current process.
   ByThread<ThreadState> threads_;

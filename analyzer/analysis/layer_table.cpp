@@ -219,15 +219,17 @@ Cell bottleneck_of(const Row& row, const LayerRows& layers) {
 
 Columns memory_columns() {
   using Usage = LayerMemory::Usage;
-  const auto figure = [](Space space, std::uint64_t Usage::*member) {
+  const auto figure = [](Space space, auto Usage::*member) {
     return [=](const Row& row) {
       const std::optional<Usage>& usage = row.memory[index_of(space)];
       return usage && row.is_timed ? Cell((*usage).*member) : Cell();
     };
   };
-  return {{"heap_allocated_bytes", Unit::kBytes, "What its thread took from malloc and new in all its calls.",
+  return {{"heap_allocated_bytes", Unit::kBytes,
+           "What its thread took from malloc and new in all its calls. See memory.sample_bytes.",
            figure(Space::kHost, &Usage::allocated)},
-          {"heap_peak_bytes", Unit::kBytes, "The most by which one call raised what the thread held.",
+          {"heap_peak_bytes", Unit::kBytes,
+           "The most by which one call raised what the thread held. Null if the heap was sampled.",
            figure(Space::kHost, &Usage::peak)},
           {"tensor_allocated_bytes", Unit::kBytes, "The same for tensors, which are cut from the heap or the device.",
            figure(Space::kTensor, &Usage::allocated)},

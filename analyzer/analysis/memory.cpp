@@ -93,12 +93,12 @@ class MemoryAnalysis final : public Analysis {
                              "The heap: of host memory, an imported trace has only its tensors.");
     }
     if (const std::optional<std::uint64_t> interval = usage(Space::kHost).sample_bytes) {
-      output.diagnostics.add(
-          Severity::kInfo, "heap_sampled",
-          fmt::format("Most small blocks of the heap, which was sampled about once in {}. Its sizes "
-                      "and counts are estimates, its peaks err high, and a leak of under {} may be missed.",
-                      humanize(static_cast<double>(*interval), Unit::kBytes),
-                      humanize(static_cast<double>(*interval) * 40, Unit::kBytes)));
+      output.diagnostics.add(Severity::kInfo, "heap_sampled",
+                             fmt::format("Most small blocks of the heap, which was sampled about once in {}. Its sizes "
+                                         "and counts are estimates, its peaks err high, and a leak of under {} may be "
+                                         "missed, or a larger one where much is also freed.",
+                                         humanize(static_cast<double>(*interval), Unit::kBytes),
+                                         humanize(static_cast<double>(*interval) * 40, Unit::kBytes)));
     }
     if (unexplained_ != 0) {
       output.diagnostics.add(Severity::kWarning, "unmatched_blocks",

@@ -53,6 +53,10 @@ class Capture final : public Source {
   /// Whether a row is of a range that lies in one whose beginning was not recorded.
   bool is_in_cut_range(const Part& part, schema::Row row, const Moment& moment) const;
   void find_cut_ranges(std::size_t index);
+  bool has_cut_range_after(std::size_t index, Nanos time);
+
+  /// Does nothing unless `start` is after the process's.
+  void narrow(std::size_t index, Nanos start, std::optional<Nanos> end);
 
   /// Reads ahead, since ONNX Runtime tells of its nodes only after they have run.
   const onnx::Timeline& onnx_timeline(std::size_t index);

@@ -44,27 +44,6 @@ Process stretch_of(const Process& program, const Span& span, std::size_t index, 
   return process;
 }
 
-/// A little before `from`, if so many calls come before it that reading them would take seconds.
-std::optional<Nanos> usual_start(const Stream& stream, StreamClock& clock, Nanos from) {
-  constexpr std::uint64_t kMostToRead = 20'000'000;
-  constexpr std::uint64_t kLeadIn = 1'000'000;
-  std::vector<std::pair<Nanos, std::uint32_t>> earlier;  // each chunk's end, and its calls
-  for (const auto& [lane, chunks] : stream.lanes) {
-    for (const Chunk& chunk : chunks) {
-      if (const Nanos end = clock.time(chunk.header.last_time); end < from)
-        earlier.emplace_back(end, chunk.header.calls);
-    }
-  }
-  std::ranges::sort(earlier, std::greater());
-  std::uint64_t calls = 0;
-  Nanos start = from;
-  for (const auto& [end, own] : earlier) {
-    if (calls <= kLeadIn) start = end;
-    calls += own;
-  }
-  return calls > kMostToRead ? std::optional(start) : std::nullopt;
-}
-
 }  // namespace
 
 void Capture::find_processes() {
@@ -170,29 +149,6 @@ bool Capture::correct_clocks(std::span<const WallClock> clocks) {
     clocks_[stream] = StreamClock(inventory_.streams[stream], starts_[stream]);
   latest_onnx_timeline_.reset();
   return true;
-}
-
-void Capture::skip_to(Window window, std::optional<Nanos> lead_in) {
-  for (std::size_t index = 0; index < parts_.size(); ++index) {
-    Part& part = parts_[index];
-    Process& process = unplayed_[index];
-    if (process.end < window.from) continue;
-    const std::optional<Nanos> start =
-        lead_in ? window.from - *lead_in : usual_start(chunks(index), clocks_[part.stream], window.from);
-    if (!start || *start <= process.start) continue;
-    process.start = *start;
-    process.stretch.began = part.span.began = Edge::kSkipped;
-    part.span.from = *start - starts_[part.stream];
-    if (window.to < process.end) {
-      part.span.ended = Edge::kSkipped;
-      part.span.next_to = part.span.to = window.to - starts_[part.stream];
-    }
-    part.chunks = chunks_of(inventory_.streams[part.stream], part.span);
-    part.cut_ranges.reset();
-    count_calls(*part.chunks, clocks_[part.stream], reader_, process);
-    processes_[index] = process;
-  }
-  latest_onnx_timeline_.reset();
 }
 
 void Capture::find_cut_ranges(std::size_t index) {

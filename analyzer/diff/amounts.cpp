@@ -40,6 +40,7 @@ std::vector<StackChange> compare_stacks_by(const StackFigure& figure, const Run&
     for (const Row& row : run->rows(figure.table)) {
       if (row[figure.column].number() <= 0) continue;
       const std::string space(row["space"].text());
+      if (base.is_estimated(space) || now.is_estimated(space)) continue;
       StackChange& entry = matched[{space, identity_of(row["stack"])}];
       std::optional<double>& bytes = run == &base ? entry.change.base : entry.change.now;
       if (!bytes) entry = {space, figure.name, row["stack"], entry.change};

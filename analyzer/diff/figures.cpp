@@ -147,6 +147,11 @@ class FigureList {
     figures.push_back({fmt::format("{}_tokens_per_s", phase), Unit::kPerSecond, change});
   }
 
+  /// Sampling alone moves the last figure by more than a count's slack.
+  void leave_unjudged_if_estimated(std::string_view space) {
+    if (base_.is_estimated(space) || now_.is_estimated(space)) figures.back().change.verdict = Verdict::kUnrecorded;
+  }
+
   void add_space(std::string_view space) {
     const auto add = [&](std::string_view column, Unit unit, double slack) {
       add_counted(fmt::format("{}_{}", space, column), unit, slack, [&](const Run& run) {
@@ -154,6 +159,7 @@ class FigureList {
       });
       // A trace's host memory is only its tensors.
       if (is_imported(base_) != is_imported(now_)) figures.back().change.verdict = Verdict::kUnrecorded;
+      leave_unjudged_if_estimated(space);
     };
     add("peak_bytes", Unit::kBytes, kFewBytes);
     add("allocations_per_step", Unit::kCount, 0);
@@ -164,6 +170,7 @@ class FigureList {
     add_counted("peak_rss_bytes", Unit::kBytes, kResidentSlack,
                 [](const Run& run) { return most_of(run.rows("system"), "peak_rss_bytes"); });
     add_counted("leak_bytes_per_step", Unit::kBytes, 0, leak_per_step);
+    leave_unjudged_if_estimated("host");
     add_total("unreachable_bytes", Unit::kBytes, 0, unreachable_bytes);
   }
 

@@ -41,7 +41,8 @@ bool is_over(const Condition& condition, double loss, double from) {
 Answer check_figure(const Condition& condition, const Figure& figure) {
   const Change& change = figure.change;
   if (change.verdict == Verdict::kUnrecorded) {
-    if (change.base && change.now) return {Is::kUndecided, "the two runs do not measure it alike"};
+    if (change.base && change.now)
+      return {Is::kUndecided, "the two runs do not measure it alike, or one only estimates it"};
     const char* lacking = change.base ? "the new run has no" : change.now ? "the base run has no" : "neither run has";
     return {Is::kUndecided, fmt::format("{} {}", lacking, figure.name)};
   }

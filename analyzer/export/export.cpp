@@ -32,11 +32,10 @@ void note_skipping(const std::vector<const Process*>& processes, Outcome& outcom
     if (process->stretch.began == Edge::kSkipped) start = std::max(start.value_or(0), process->start);
   }
   if (!start) return;
-  outcome.notes.push_back(
-      fmt::format("the events before {:.3f} s were not read, so older blocks are in no counter, older ranges and what "
-                  "they hold may "
-                  "be missing, and steps have no index. --lead-in all reads them",
-                  static_cast<double>(*start) / 1e9));
+  outcome.notes.push_back(fmt::format(
+      "the events before {:.3f} s were not read: older blocks are in no counter, steps have no index, and "
+      "an older range is missing from layers' paths, or takes its contents with it. --lead-in all reads them",
+      static_cast<double>(*start) / 1e9));
 }
 
 void export_timeline(const Request& request, const Input& input, const Destination& destination, Outcome& outcome) {

@@ -72,8 +72,10 @@ std::vector<Table::Row> recorded_spaces(const Request& request, const Tables& re
 /// By default the heap. An imported trace has none, and gives its largest space.
 std::string_view choose_space(const Request& request, const Input& input, const Tables& report, Profile& profile) {
   const std::vector<Table::Row> rows = recorded_spaces(request, report);
-  if ((request.space.empty() || request.space == "host") && is_sampled(report, "host"))
+  if ((request.space.empty() || request.space == "host") && is_sampled(report, "host")) {
     profile.notes.emplace_back("the heap was sampled, so its sizes and counts are estimates");
+    profile.comments.emplace_back("Estimates, from a sample of the heap");
+  }
   if (!request.space.empty()) return request.space;
   const auto peak = [](const Table::Row& row) { return row["peak_bytes"].number(); };
   const bool is_imported = std::ranges::all_of(input.source.processes(), &Process::imported);

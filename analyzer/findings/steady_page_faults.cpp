@@ -7,6 +7,7 @@
 #include <map>
 
 #include "analyzer/findings/findings.h"
+#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::findings {
 namespace {
@@ -83,8 +84,9 @@ void steady_page_faults(const Tables& tables, std::vector<Finding>& found) {
          .subject = humanize(pid, Unit::kId),
          .title = "Host memory is faulted in again at every step",
          .message =
-             fmt::format("After the warm-up a step allocates {} and takes about {} page faults, while the "
+             fmt::format("After the warm-up a step allocates {}{} and takes about {} page faults, while the "
                          "process does not grow. The kernel has {} of the processor time.",
+                         is_sampled(tables, "host") ? "an estimated " : "",
                          humanize(state.allocated / state.steps, Unit::kBytes), humanize(faults_per_step, Unit::kCount),
                          humanize(state.system / (state.user + state.system), Unit::kShare)),
          .advice = "Keep large buffers between steps, or have the allocator keep them: preload tcmalloc, or for glibc "

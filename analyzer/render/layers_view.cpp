@@ -107,7 +107,8 @@ void show_layers(Page& page, const Tables& tables, const ViewOptions& options) {
     page.more(layers.rows.size(), shown, "layer", is_cut && options.top ? "raise --top" : "--no-fold shows them");
   }
   show_not_seen(page, tables,
-                {"no_cuda_calls", "heavy_recording", "no_repeated_structure", "ggml_", "pytorch_", "python_", "onnx_"});
+                {"no_cuda_calls", "heavy_recording", "no_repeated_structure", "ggml_", "pytorch_", "python_", "onnx_",
+                 "heap_sampled"});
 }
 
 }  // namespace layertrace::render

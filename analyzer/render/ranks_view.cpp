@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analyzer/render/sections.h"
+#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::render {
 namespace {
@@ -183,7 +184,7 @@ void show_ranks(Page& page, const Tables& tables, const ViewOptions& options) {
     page.more(all.size(), top, "rank", "raise --top");
     page.heading("Peak memory, and files");
     show_figures(page, ranks, false,
-                 {{"heap", "host_peak_bytes"},
+                 {{is_sampled(tables, "host") ? "heap (estimated)" : "heap", "host_peak_bytes"},
                   {"tensors", "tensor_peak_bytes"},
                   {"device", "device_peak_bytes"},
                   {"RSS", "peak_rss_bytes"},
@@ -194,7 +195,7 @@ void show_ranks(Page& page, const Tables& tables, const ViewOptions& options) {
     show_layers_that_differ(page, tables, options.top.value_or(10));
     if (hosts.size() > 1) show_clocks(page, hosts, top);
   }
-  show_not_seen(page, tables, {"missing_ranks", "clocks_", "recorded_in_part", "left_out"});
+  show_not_seen(page, tables, {"missing_ranks", "clocks_", "recorded_in_part", "left_out", "heap_sampled"});
 }
 
 }  // namespace layertrace::render

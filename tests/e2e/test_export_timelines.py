@@ -137,11 +137,14 @@ def test_a_lead_in_keeps_the_gpu_work_of_the_window(kept):
 
 
 def test_a_long_capture_is_skipped_through_unasked_and_read_on_two_cores():
-    report = trace(PROGRAMS / "calls", "requests", "23000000")
-    steps = report["steps"]
-    assert report.row("memory", space="host")["live_bytes"] == 24 * len(steps)
-    assert report.row("layers", path="request/layer.31")["calls"] == len(steps)
-    window = ["capture", "--from", f"{steps[-20]['start_ns']}ns", "--to", f"{steps[-10]['start_ns']}ns"]
+    report = trace(PROGRAMS / "calls", "batches", "27000000")
+    requests = 9 * 2930
+    assert report.row("memory", space="host")["live_bytes"] == 24 * requests
+    assert report.row("layers", path="batch/request/layer.31")["calls"] == requests
+    # Late in a batch, whose beginning is beyond the first lead-in that is tried.
+    batch = report["steps"][-2]
+    start = batch["start_ns"] + batch["duration_ns"] * 9 // 10
+    window = ["capture", "--from", f"{start}ns", "--to", f"{start + batch['duration_ns'] // 100}ns"]
     quick, whole = perfetto(*window), perfetto(*window, "--lead-in", "all")
     assert slices_of(quick, *RANGES) == slices_of(whole, *RANGES) != []
     assert "host memory" in whole.counters and "host memory" not in quick.counters

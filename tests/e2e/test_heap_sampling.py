@@ -4,7 +4,18 @@ import subprocess
 
 import pytest
 
-from support.tracing import PROGRAMS, Report, environment, layertrace, preloaded, run, text, trace, trace_unchanged
+from support.tracing import (
+    LAYERTRACE,
+    PROGRAMS,
+    Report,
+    environment,
+    layertrace,
+    preloaded,
+    run,
+    text,
+    trace,
+    trace_unchanged,
+)
 
 PROGRAM = PROGRAMS / "sampled_heap"
 INTERVAL = 4000
@@ -42,7 +53,16 @@ def test_every_figure_of_a_sampled_heap_is_called_an_estimate():
     for command in ("report", "memory", "leaks"):
         assert "estimate" in text(command, "capture")
     assert b"estimates" in layertrace("export", "capture", "-o", "heap.folded").stderr
-    assert "heap_sampled" in text("diff", "capture", "capture", "--format", "json")
+    assert report.row("layers", path="request")["heap_peak_bytes"] is None
+
+
+def test_a_gate_does_not_take_an_estimate_for_a_count():
+    for capture in ("one", "other"):
+        run(PROGRAM, "cache", env=preloaded(capture, SAMPLED))
+    layertrace("leaks", "one", "--fail-on", "growing")
+    assert b"was sampled" in layertrace("leaks", "one", "--fail-on", "growing,unreliable", status=1).stderr
+    done = run(LAYERTRACE, "diff", "one", "other", "--fail-on", "host_peak_bytes>0")
+    assert b"cannot be decided" in done.stderr and b"was sampled" in done.stdout
 
 
 def test_a_sampled_block_is_followed_through_realloc_and_across_threads():
@@ -62,6 +82,10 @@ def test_a_leak_is_found_and_a_full_cache_beside_it_is_not():
     assert growing["stack"][0].startswith("leak")
     assert growing["bytes_per_step"] == pytest.approx(500 * 300, rel=0.2)
     assert report.row("memory", space="host")["allocations_per_step"] == about(750, 200)
+
+
+def test_a_leak_is_found_in_a_stack_that_holds_far_more():
+    assert trace(PROGRAM, "load", env=SAMPLED).row("leaks", kind="growing")["stack"][0].startswith("leak")
 
 
 def test_a_cache_that_was_filled_during_a_pause_is_not_a_leak():

@@ -53,6 +53,16 @@ static void requests(long count) {
   }
 }
 
+// The same in batches, each of three million calls.
+static void batches(long count) {
+  enum { kCalls = 3000000 };
+  for (; count > 0; count -= kCalls) {
+    nvtxRangePushA("batch");
+    requests(kCalls);
+    nvtxRangePop();
+  }
+}
+
 int main(int count, char** arguments) {
   CHECK(count == 3);
   const long calls = strtol(arguments[2], NULL, 10);
@@ -60,4 +70,5 @@ int main(int count, char** arguments) {
   if (strcmp(arguments[1], "read") == 0) reads(calls, arguments[0]);
   if (strcmp(arguments[1], "nvtx") == 0) ranges(calls);
   if (strcmp(arguments[1], "requests") == 0) requests(calls);
+  if (strcmp(arguments[1], "batches") == 0) batches(calls);
 }

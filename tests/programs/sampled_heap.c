@@ -62,10 +62,20 @@ static void serve(int leaks) {
   }
 }
 
+// One stack loads far more than it then leaks.
+static void load_and_leak(void) {
+  for (int step = 0; step < kSteps; ++step) {
+    nvtxRangePushA("request");
+    for (long left = step == 0 ? 8 * kBlocks : kBlocksInAStep / 25; left > 0; --left) leak();
+    nvtxRangePop();
+  }
+}
+
 int main(int count, char** arguments) {
   CHECK(count == 2);
   if (strcmp(arguments[1], "sizes") == 0) sizes();
   if (strcmp(arguments[1], "resizes") == 0) resizes();
+  if (strcmp(arguments[1], "load") == 0) load_and_leak();
   if (strcmp(arguments[1], "cache") == 0) serve(0);
   if (strcmp(arguments[1], "leak") == 0) serve(1);
 }

@@ -38,6 +38,9 @@ function rowsOf(name) {
   return table ? (table.rows ??= table.makeRows()) : [];
 }
 
+/** For a figure of the heap. */
+const labelled = name => (anyPositive(rowsOf('memory'), 'sample_bytes') ? `${name} (estimated)` : name);
+
 const anyPositive = (rows, key) => rows.some(row => row[key] > 0);
 const largestFirst = (rows, value) => [...rows].sort((a, b) => (value(b) ?? 0) - (value(a) ?? 0));
 const largest = (rows, value) => largestFirst(rows, value)[0];

@@ -34,10 +34,14 @@ function latencyCard(layers, key, spec) {
 /** Tensors are cut from the heap or the device, so the spaces do not add up. With nothing to draw, it gives the reason. */
 function allocatedCard(layers, spec) {
   const spaces = largestFirst(
-    ALLOCATED.filter(([key]) => anyPositive(layers, key)),
+    ALLOCATED.filter(([key]) => anyPositive(layers, key)).map(([key, label]) => [
+      key,
+      label === 'heap' ? labelled(label) : label,
+    ]),
     ([key]) => d3.sum(layers, layer => layer[key]),
   );
   if (spaces.length === 0) {
+    if (anyPositive(rowsOf('memory'), 'sample_bytes')) return 'No sample of the heap fell in these layers.';
     const wasRecorded = ALLOCATED.some(([key]) => layers.some(layer => layer[key] !== null));
     return wasRecorded ? 'These layers allocated nothing.' : 'The memory that they allocated was not recorded.';
   }

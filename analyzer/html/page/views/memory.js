@@ -9,6 +9,8 @@ const SPACE_TITLES = {
   tensor: 'Tensors',
 };
 
+const titleOfSpace = space => (space === 'host' ? labelled(SPACE_TITLES.host) : (SPACE_TITLES[space] ?? space));
+
 function timeOfProcess(rows, from, to) {
   const [{pid, rank}] = rows;
   const own = rowsOf('processes').filter(process => process.pid === pid && process.rank === rank);
@@ -50,7 +52,7 @@ function spaceCard(space) {
     const peak = hasThePeak
       ? {at: space.peak_ns, value: space.peak_bytes}
       : {at: highest.start_ns + highest.duration_ns / 2, value: highest.peak_bytes};
-    const plot = levelChart(SPACE_TITLES[space.space], slices, {
+    const plot = levelChart(titleOfSpace(space.space), slices, {
       unit: 'bytes',
       domain,
       peak,
@@ -75,11 +77,7 @@ function spaceCard(space) {
     )}, ${size(own.at(-1).live_bytes)} live at the end.`;
     return [plot, caption(place ? `${totals} The peak is in ${place}.` : totals)];
   };
-  return card(
-    `space-${space.space}`,
-    SPACE_TITLES[space.space] ?? space.space,
-    byProcess(rows, 'start_ns', 'peak_bytes', show),
-  );
+  return card(`space-${space.space}`, titleOfSpace(space.space), byProcess(rows, 'start_ns', 'peak_bytes', show));
 }
 
 function residentCard() {

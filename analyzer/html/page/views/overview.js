@@ -83,7 +83,7 @@ function tiles() {
     [
       ...rowsOf('memory')
         .filter(row => row.space !== 'mapped')
-        .map(row => ({bytes: row.peak_bytes, of: row.space === 'host' ? 'heap' : row.space})),
+        .map(row => ({bytes: row.peak_bytes, of: row.space === 'host' ? labelled('heap') : row.space})),
       ...rowsOf('system').map(row => ({bytes: row.peak_rss_bytes, of: 'resident'})),
     ],
     each => each.bytes,
