@@ -21,7 +21,6 @@ def cpu_seconds(kind, calls, settings):
 
 print("| Call | Untraced | Added while paused | Added during a delay |\n|---|---:|---:|---:|")
 for title, kind, calls in [
-    ("`malloc` or `free`", "heap", 10_000_000),
     ("NVTX push or pop", "nvtx", 20_000_000),
     ("`read` of one byte", "read", 1_000_000),
 ]:
