@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"time"
 	"unsafe"
 )
 
@@ -40,10 +41,12 @@ func main() {
 	for worker := 0; worker < 50; worker++ {
 		total += <-lengths
 	}
-	C.leave_block()
 	C.write_file()
 	os.WriteFile("by_go", make([]byte, 32<<20), 0600)
 	content, _ := os.ReadFile("by_go")
+	// Go exits unseen, so the kernel's counters are last read at a call that comes after their interval.
+	time.Sleep(2 * time.Second)
+	C.leave_block()
 	counted, _ := exec.Command("wc", "-c", "written").Output()
 	fmt.Println(total, fault(nil), len(content), string(counted))
 }
