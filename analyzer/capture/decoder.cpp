@@ -62,8 +62,22 @@ struct KindState {
 };
 using Kinds = std::array<KindState, 256>;
 
+void count_kinds(std::span<const std::uint8_t> order, Kinds& kinds) {
+  // Most records are of two kinds, and with one counter for each, every addition would wait for the last.
+  constexpr std::size_t kWays = 8;
+  std::array<std::array<std::uint32_t, kWays>, std::tuple_size_v<Kinds>> counts{};
+  for (; order.size() >= kWays; order = order.subspan(kWays)) {
+#pragma GCC unroll 8
+    for (std::size_t way = 0; way < kWays; ++way) ++counts[order[way]][way];
+  }
+  for (const std::uint8_t kind : order) ++counts[kind][0];
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+    for (const std::uint32_t count : counts[kind]) kinds[kind].count += count;
+  }
+}
+
 bool read_tables(const fb::Events& events, Kinds& kinds) {
-  for (const std::uint8_t kind : std::span(events.kinds()->data(), events.kinds()->size())) ++kinds[kind].count;
+  count_kinds({events.kinds()->data(), events.kinds()->size()}, kinds);
   std::uint32_t first = 0;
   for (const fb::RecordTable* table : *events.tables()) {
     KindState& kind = kinds[table->kind()];

@@ -98,7 +98,11 @@ def compare(players, request, warm_up, options):
 def trial(command, workloads, folder, options):
     shutil.rmtree(folder / "capture", ignore_errors=True)
     common = {"PYTHONDONTWRITEBYTECODE": ""}  # or each process would compile its libraries anew
-    variables = [preloaded(folder / "capture", common), common, common]
+    variables = [
+        preloaded(folder / "capture", common | {"LAYERTRACE_HEAP_SAMPLE": options.heap_sample}),
+        common,
+        common,
+    ]
     started = {index: Player(command, variables[index]) for index in random.sample(range(3), 3)}
     players = [started[index] for index in range(3)]
     results = [compare(players, request, warm_up, options) for _, request, warm_up in workloads]
@@ -121,6 +125,7 @@ def main():
     parser.add_argument("words", nargs="*", help="run only the workloads whose titles hold all of these")
     parser.add_argument("--trials", type=int, default=10, help="at least 3")
     parser.add_argument("--seconds", type=float, default=4, help="of each workload in each trial")
+    parser.add_argument("--heap-sample", default="", metavar="SIZE", help="as for layertrace record")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; it misses any time spent waiting")
     options = parser.parse_args(namespace=argparse.Namespace(cores=os.sched_getaffinity(0)))
     if options.trials < 3:
