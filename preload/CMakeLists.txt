@@ -22,7 +22,8 @@ target_sources(preload_engines PRIVATE python_sources.cpp)
 add_library(trace SHARED entry.cpp string_functions.cpp zstd_tracing.cpp)
 # Nothing refers to a hook, so their archives are linked whole.
 target_link_libraries(trace PRIVATE freestanding
-  -Wl,--whole-archive preload_scan preload_cpu preload_hooks preload_cupti preload_cuda preload_libraries preload_engines -Wl,--no-whole-archive)
+  -Wl,--whole-archive preload_scan preload_cpu preload_hooks preload_cupti preload_cuda preload_libraries preload_engines -Wl,--no-whole-archive
+  preload_runtime old_glibc)
 # Linked as C with no undefined symbols, so that any use of the C++ runtime fails the build. Bound at load, since
 # lazy binding inside a hook would enter the loader, and to our own functions where one hook calls another.
 set_target_properties(trace PROPERTIES LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

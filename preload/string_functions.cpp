@@ -3,12 +3,13 @@
 
 #include <cstddef>
 
+#include "preload/sys/processor.h"
+
 extern "C" {
 
 void* own_memcpy(void* to, const void* from, std::size_t size) asm("memcpy");
 void* own_memcpy(void* to, const void* from, std::size_t size) {
-  void* out = to;
-  asm volatile("rep movsb" : "+D"(out), "+S"(from), "+c"(size) : : "memory");
+  layertrace::sys::copy_upwards(to, from, size);
   return to;
 }
 
@@ -23,8 +24,7 @@ void* own_memmove(void* to, const void* from, std::size_t size) {
 
 void* own_memset(void* to, int value, std::size_t size) asm("memset");
 void* own_memset(void* to, int value, std::size_t size) {
-  void* out = to;
-  asm volatile("rep stosb" : "+D"(out), "+c"(size) : "a"(value) : "memory");
+  layertrace::sys::fill_bytes(to, value, size);
   return to;
 }
 

@@ -152,6 +152,7 @@ struct Process {
   StringId host;
   StringId executable;
   StringId command;  // arguments joined by spaces, secrets masked
+  Word page_bytes;   // zero: 4096
 };
 
 struct Thread {

@@ -1,6 +1,5 @@
 #include "preload/cpu/rings.h"
 
-#include <asm/perf_regs.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -10,6 +9,12 @@
 
 #include "preload/sys/memory.h"
 #include "preload/sys/syscall.h"
+
+#if defined(__aarch64__)
+#include "preload/cpu/aarch64.h"
+#else
+#include "preload/cpu/x86_64.h"
+#endif
 
 namespace layertrace::cpu {
 
@@ -25,9 +30,7 @@ bool Ring::peek(Sample& sample, std::uint64_t& lost) {
     sample = {static_cast<int>(ids), static_cast<int>(ids >> 32U), next(),
               (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL};
     if (next() != PERF_SAMPLE_REGS_ABI_64) return true;
-    sample.fp = next();
-    sample.sp = next();
-    sample.address = next();
+    for (const auto member : kRegisters) sample.cursor.*member = next();
     const std::uint64_t room = next();
     sample.stack_at = at;
     sample.stack_bytes = room == 0 ? 0 : word(at + room);
@@ -47,7 +50,7 @@ Rings::Refusal Rings::open(std::uint64_t period_ns) {
   attributes_.config = PERF_COUNT_SW_CPU_CLOCK;
   attributes_.sample_period = period_ns;
   attributes_.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-  attributes_.sample_regs_user = 1U << PERF_REG_X86_BP | 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP;
+  attributes_.sample_regs_user = kRegisterMask;
   attributes_.sample_stack_user = kStackBytes;
   attributes_.inherit = attributes_.inherit_thread = attributes_.use_clockid = attributes_.exclude_hv = 1;
   attributes_.clockid = CLOCK_MONOTONIC;
@@ -69,7 +72,7 @@ Rings::Refusal Rings::open(std::uint64_t period_ns) {
   bytes_ = std::max(std::min(wanted, std::bit_floor(kMostBytesInAll / cpus_)), kUsualBytes);
   for (; bytes_ >= 4 * kStackBytes; bytes_ /= 2) {
     if (map_all()) return Refusal::kNone;
-    for (const Ring& ring : all()) sys::unmap_memory(ring.page, sys::kPageBytes + bytes_);
+    for (const Ring& ring : all()) sys::unmap_memory(ring.page, sys::page_bytes() + bytes_);
     count_ = 0;
   }
   return Refusal::kNoLockedMemory;
@@ -102,7 +105,7 @@ bool Rings::map_all() {
     const long descriptor = open_clock(cpu);
     if (descriptor == -ENODEV) continue;  // it is offline
     const long address =
-        sys::call(SYS_mmap, nullptr, sys::kPageBytes + bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        sys::call(SYS_mmap, nullptr, sys::page_bytes() + bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (descriptor >= 0) sys::call(SYS_close, descriptor);
     if (address < 0) return false;
     rings_[count_++].page = reinterpret_cast<perf_event_mmap_page*>(address);

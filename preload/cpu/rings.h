@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <span>
 
+#include "preload/stack/cursor.h"
+
 namespace layertrace::cpu {
 
 /// The kernel's buffer of samples for one CPU.
@@ -16,9 +18,7 @@ class Ring {
     int tid;
     std::uint64_t monotonic_ns;
     bool is_in_kernel;
-    std::uintptr_t fp;
-    std::uintptr_t sp;
-    std::uintptr_t address;  // zero if the thread has no registers of a 64-bit program
+    stack::Cursor cursor;    // zero if the thread has no registers of a 64-bit program
     std::uint64_t stack_at;  // in the ring
     std::uint64_t stack_bytes;
   };

@@ -15,9 +15,8 @@ struct CopiedStack {
 
   bool load(std::uintptr_t address, std::uintptr_t& value) const {
     // A function's last instructions have restored a register that its table still says is saved.
-    constexpr std::uintptr_t kRedZone = 128;
-    if (address < sample.sp) return sample.sp - address <= kRedZone;
-    const std::uintptr_t offset = address - sample.sp;
+    if (address < sample.cursor.sp) return sample.cursor.sp - address <= sys::kRedZone;
+    const std::uintptr_t offset = address - sample.cursor.sp;
     if (offset % sizeof value != 0 || offset >= sample.stack_bytes / sizeof value * sizeof value) return false;
     value = ring.word(sample.stack_at + offset);
     return true;
@@ -83,7 +82,7 @@ void SampleWriter::drain(int own_tid) {
 
 schema::CpuSample SampleWriter::unwind(const Ring& ring, const Ring::Sample& sample) {
   CopiedStack copy{ring, sample};
-  const auto found = session_->stacks.capture_copy({sample.address, sample.sp, sample.fp}, copy, walk_);
+  const auto found = session_->stacks.capture_copy(sample.cursor, copy, walk_);
   schema::CpuPlace place = sample.is_in_kernel ? schema::CpuPlace::kKernel : schema::CpuPlace::kProgram;
   if (found.is_in_shim) place = schema::CpuPlace::kShim;
   return {static_cast<schema::Word>(sample.tid), found.stack, place};

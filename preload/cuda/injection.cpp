@@ -18,8 +18,8 @@ namespace {
 bool is_own_file(const char* path) {
   struct stat theirs {};
   struct stat ours {};
-  return sys::call(SYS_stat, path, &theirs) == 0 && sys::call(SYS_stat, runtime::own_path(), &ours) == 0 &&
-         theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+  return sys::status_of(path, theirs) && sys::status_of(runtime::own_path(), ours) && theirs.st_dev == ours.st_dev &&
+         theirs.st_ino == ours.st_ino;
 }
 
 void offer(std::string_view variable, schema::NoticeCode if_taken) {

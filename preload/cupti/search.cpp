@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "preload/runtime/environment.h"
@@ -53,16 +52,7 @@ void give_up_soname(void* handle) {
   while (entry->d_tag != DT_NULL && entry->d_tag != DT_SONAME) ++entry;
   if (entry->d_tag == DT_NULL) return;
 
-  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(&entry->d_un) / sys::kPageBytes * sys::kPageBytes;
-  const stack::LoadedElf elf(*map);
-  const bool is_read_only = std::ranges::any_of(elf.segments(), [&](const Elf64_Phdr& segment) {
-    const std::uintptr_t start = elf.bias() + segment.p_vaddr;
-    return segment.p_type == PT_GNU_RELRO && page + sys::kPageBytes > start &&
-           page + sys::kPageBytes <= start + segment.p_memsz;
-  });
-  if (sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ | PROT_WRITE) != 0) return;
-  ++entry->d_un.d_val;
-  if (is_read_only) sys::call(SYS_mprotect, page, sys::kPageBytes, PROT_READ);
+  stack::LoadedElf(*map).overwrite(entry->d_un.d_val, entry->d_un.d_val + 1);
 }
 
 class Search {
@@ -117,7 +107,7 @@ class Search {
     for_each_major([&](int major) {
       struct stat status {};
       add_soname(candidate_.clear() << folder << below << "/", major);
-      if (sys::call(SYS_stat, candidate_.c_str(), &status) == 0) open(candidate_);
+      if (sys::status_of(candidate_.c_str(), status)) open(candidate_);
     });
   }
 

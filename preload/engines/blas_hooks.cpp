@@ -4,28 +4,37 @@
 // the caller added Fortran's string lengths, stay between the program and its library.
 
 #include <cerrno>
+#include <tuple>
 
 #include "preload/engines/adapter.h"
 #include "preload/engines/blas_routine.h"
 #include "preload/runtime/on_demand.h"
 #include "preload/sys/warning.h"
 
+#if defined(__aarch64__)
+#include "preload/engines/aarch64.h"
+#else
+#include "preload/engines/x86_64.h"
+#endif
+
 namespace layertrace::engines::blas {
 namespace {
 
 using schema::Word;
 
-constexpr std::size_t kRegisters = 6;
-
-/// The stack, as the entry below leaves it.
+/// The stack, as `blas_hook` leaves it.
 struct Entered {
-  std::array<Word, kRegisters> registers;
+  std::array<Word, kArgumentRegisters> registers;
   Word padding;
   const void* return_address;
-  std::array<Word, Routine::kMostWords - kRegisters> stacked;  // only as many as the routine has may be read
+  std::array<Word, Routine::kMostWords - kArgumentRegisters> stacked;  // only as many as the routine has may be read
 };
 
-using Real = Word (*)(Word, Word, Word, Word, Word, Word, double, double, decltype(Entered::stacked));
+/// Integers and floating-point numbers take their registers independently, so their order among each other is free.
+template <class... Words>
+Word call_with(void* real, double alpha, double beta, Words... words) {
+  return reinterpret_cast<Word (*)(double, double, Words...)>(real)(alpha, beta, words...);
+}
 
 /// An engine's own scopes say more than its calls of BLAS, which it may make on many threads.
 bool is_wanted() {
@@ -47,52 +56,13 @@ extern "C" [[gnu::used, gnu::hot]] Word layertrace_call_blas(const Routine& rout
   libraries::LibraryCall call(schema::Library::kBlas, routine.name, entered.return_address);
   if (call.real() == nullptr) exit_for_lack_of(routine);
   std::array<Word, Routine::kMostWords> words{};
-  decltype(Entered::stacked) stacked{};
-  for (std::size_t index = 0; index < routine.words(); ++index) {
-    if (index >= kRegisters) stacked[index - kRegisters] = entered.stacked[index - kRegisters];
-    words[index] = index < kRegisters ? entered.registers[index] : stacked[index - kRegisters];
-  }
+  for (std::size_t index = 0; index < routine.words(); ++index)
+    words[index] = index < kArgumentRegisters ? entered.registers[index] : entered.stacked[index - kArgumentRegisters];
   if (is_wanted() && call.begin()) add_shapes(call, routine, words);
-  const Word result = reinterpret_cast<Real>(call.real())(words[0], words[1], words[2], words[3], words[4], words[5],
-                                                          alpha, beta, stacked);
+  const Word result = std::apply([&](auto... each) { return call_with(call.real(), alpha, beta, each...); }, words);
   call.end(0);
   return result;
 }
-
-// Entered with the routine in r11.
-asm(R"(
-  .pushsection .text
-  .type layertrace_enter_blas, @function
-layertrace_enter_blas:
-  .cfi_startproc
-  .irp saved, rax, r9, r8, rcx, rdx, rsi, rdi
-  push %\saved
-  .cfi_adjust_cfa_offset 8
-  .endr
-  mov %r11, %rdi
-  mov %rsp, %rsi
-  call layertrace_call_blas
-  add $56, %rsp
-  .cfi_adjust_cfa_offset -56
-  ret
-  .cfi_endproc
-  .size layertrace_enter_blas, . - layertrace_enter_blas
-  .popsection
-
-  .macro blas_hook name
-  .pushsection .text
-  .globl \name
-  .type \name, @function
-\name:
-  .cfi_startproc
-  endbr64
-  lea layertrace_routine_\name(%rip), %r11
-  jmp layertrace_enter_blas
-  .cfi_endproc
-  .size \name, . - \name
-  .popsection
-  .endm
-)");
 
 #define BLAS_HOOK(symbol, ...)                                                                  \
   extern "C" [[gnu::used]] constexpr Routine layertrace_routine_##symbol{#symbol, __VA_ARGS__}; \

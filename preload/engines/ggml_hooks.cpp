@@ -77,7 +77,7 @@ int compute_scheduled(int (*real)(Scheduler*, Graph*), const void* return_addres
   return status;
 }
 
-/// A llama_batch is passed on the stack. This is longer than any version's, so all of it is passed on.
+/// A llama_batch is passed as a copy on the stack. This is longer than any version's, so all of it is passed on.
 struct BatchOnStack {
   LlamaBatch batch;
   std::array<Word, 6> rest;

@@ -63,12 +63,18 @@ void ThreadState::note_once(Note which, Gravity gravity, std::string_view code, 
   if ((std::exchange(noted_, noted_ | which) & which) == 0) note(gravity, code, message);
 }
 
-bool ThreadState::is_nested(const Call& call) const {
+bool ThreadState::is_nested(const Call& call) {
   if (open_ == nullptr || open_ <= &call) return false;
-  // ggml's calls of itself come at every cut, and are too many for a walk of the stack.
+  // ggml's calls of itself come at every cut, and are too many for a walk of the stack or a search of modules.
+  const auto word = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
+  const std::uint64_t key =
+      sys::mix(sys::mix(sys::mix(0, runtime::unload_epoch), word(call.return_address)), word(call.real));
+  if (std::ranges::find(inner_calls_, key) != inner_calls_.end()) return true;
   const link_map* caller = stack::module_at(call.return_address);
-  return caller == stack::module_at(call.real) || caller == stack::module_at(&runtime::unload_epoch) ||
-         stack::is_inside_own_frame(reinterpret_cast<std::uintptr_t>(open_)).value_or(true);
+  if (caller != stack::module_at(call.real) && caller != stack::module_at(&runtime::unload_epoch))
+    return stack::is_inside_own_frame(word(open_)).value_or(true);
+  inner_calls_ = {key, inner_calls_[0], inner_calls_[1], inner_calls_[2]};
+  return true;
 }
 
 bool ThreadState::can_read(const Call& call) {

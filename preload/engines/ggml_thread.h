@@ -43,7 +43,7 @@ class ThreadState {
  private:
   enum Note : unsigned { kUnreadable = 1, kOffCpu = 2, kUnscheduled = 4, kInferred = 8 };
 
-  bool is_nested(const Call& call) const;
+  bool is_nested(const Call& call);
   bool can_read(const Call& call);
   Plan* plan_for(const Call& call, runtime::Recording& recording);
   bool runs_on_cpu(Scheduler* scheduler, const Plan& plan) const;
@@ -51,6 +51,7 @@ class ThreadState {
   void note_once(Note which, Gravity gravity, std::string_view code, std::string_view message);
 
   const Call* open_ = nullptr;
+  std::array<std::uint64_t, 4> inner_calls_{};  // keys of the last that ggml made of itself; a cut has two or three
   Pass pass_;
   unsigned noted_ = 0;
 

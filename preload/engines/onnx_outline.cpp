@@ -153,7 +153,7 @@ class Copier {
 std::size_t size_of(const Model& model) {
   if (model.path == nullptr) return model.bytes.size();
   struct stat status {};
-  return sys::call(SYS_stat, model.path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+  return sys::status_of(model.path, status) && S_ISREG(status.st_mode) ? status.st_size : 0;
 }
 
 void Outline::read(const Model& model) {
@@ -161,7 +161,8 @@ void Outline::read(const Model& model) {
   if (model_size == 0) return;
   const std::span<char> memory = sys::map_array<char>(kMostBytes);
   if (memory.empty()) return;
-  const long descriptor = model.path == nullptr ? -1 : sys::call(SYS_open, model.path, O_RDONLY | O_CLOEXEC);
+  const long descriptor =
+      model.path == nullptr ? -1 : sys::call(SYS_openat, AT_FDCWD, model.path, O_RDONLY | O_CLOEXEC);
   Copier copier(descriptor, model.bytes, memory);
   if (copier.copy_message(Type::kModel, model_size, 0)) {
     text_ = {memory.data(), copier.written};
@@ -169,7 +170,7 @@ void Outline::read(const Model& model) {
   }
   if (descriptor >= 0) sys::call(SYS_close, descriptor);
   // What is used stays for good: a forked child must record it again.
-  const std::size_t kept = (text_.size() + sys::kPageBytes - 1) / sys::kPageBytes * sys::kPageBytes;
+  const std::size_t kept = sys::round_up_to_page(text_.size());
   if (kept < memory.size()) sys::unmap_memory(memory.data() + kept, memory.size() - kept);
 }
 

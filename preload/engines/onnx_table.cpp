@@ -209,7 +209,7 @@ void fill_table(abi::Table original) {
   // Its length is not told, and a newer runtime's is longer. What lies past its end is never called.
   for (std::size_t index = 0; index < table.size(); ++index) {
     const auto address = reinterpret_cast<std::uintptr_t>(original + index);
-    if (address % sys::kPageBytes == 0 && !sys::is_readable(address)) break;
+    if (address % sys::kSmallestPage == 0 && !sys::is_readable(address)) break;
     table[index] = original[index];
   }
   real_table = original;

@@ -68,8 +68,7 @@ constexpr unsigned long kListSubclass = 1UL << 25U, kTupleSubclass = 1UL << 26U,
   F(Size, PyTuple_Size, Object*)                               \
   F(unsigned long, PyType_GetFlags, Object*)                   \
   F(int, PyType_IsSubtype, Object*, Object*)                   \
-  F(const char*, PyUnicode_AsUTF8AndSize, Object*, Size*)      \
-  F(Object*, PyUnicode_DecodeFSDefaultAndSize, const char*, Size)
+  F(const char*, PyUnicode_AsUTF8AndSize, Object*, Size*)
 
 struct Functions {
 #define DECLARE(Result, name, ...) Result (*name)(__VA_ARGS__);

@@ -133,7 +133,7 @@ void leave(ModuleCall& call, std::uint32_t caller, const Tensors& inputs, Object
                                                   Object* keywords) {
   const stack::Anchor outer = thread.walk.anchor;
   if (const Recording recording(Recording::IfRefused::kIgnore); recording)
-    thread.walk.anchor = recording.session().stacks.anchor_at(__builtin_frame_address(0), thread.walk);
+    thread.walk.anchor = recording.session().stacks.anchor_at(HOOK_FRAME, thread.walk);
   Object* result = py.PyObject_Call(function, arguments, keywords);
   const Recording recording(Recording::IfRefused::kIgnore);
   thread.walk.anchor = outer;
@@ -144,7 +144,7 @@ void leave(ModuleCall& call, std::uint32_t caller, const Tensors& inputs, Object
   runtime::Thread* thread = runtime::current_thread();
   if (thread == nullptr || thread->module_call.is_opaque) return py.PyObject_Call(function, arguments, keywords);
   ModuleCall& call = thread->module_call;
-  if (call.product_at <= runtime::stack_pointer()) abandon_product(call);
+  if (call.product_at <= sys::stack_pointer()) abandon_product(call);
   ModuleCall caller = call;
 
   // Meanwhile a signal handler or a finalizer may call a module of its own.

@@ -34,10 +34,10 @@ std::uint32_t add_node(const Node& node) {
 [[gnu::hot]] std::uint32_t find_node(std::uint64_t key) {
   const std::uint64_t current_key = key + changes.load(std::memory_order_acquire);
   std::uint32_t index = last_found.load(std::memory_order_relaxed) + 1;
-  if (index >= nodes.size() || __atomic_load_n(&nodes[index].found_by, __ATOMIC_RELAXED) != current_key) {
+  if (index >= nodes.size() || __atomic_load_n(&nodes[index].found_by, __ATOMIC_ACQUIRE) != current_key) {
     index = std::max<std::uint64_t>(places.find(key), 1) - 1;
     if (index == 0) return 0;
-    __atomic_store_n(&nodes[index].found_by, current_key, __ATOMIC_RELAXED);
+    __atomic_store_n(&nodes[index].found_by, current_key, __ATOMIC_RELEASE);
   }
   last_found.store(index, std::memory_order_relaxed);
   prefetch_node(index);

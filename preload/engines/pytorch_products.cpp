@@ -11,6 +11,24 @@
 #include "preload/runtime/local_symbol.h"
 
 namespace layertrace::engines::pytorch {
+
+// These travel as PyTorch's own types do, on any processor.
+
+/// A result by value, which is made in a place that the caller names. It is never moved, or the link would fail.
+struct NewTensor : Tensor {
+  NewTensor(NewTensor&&) noexcept;
+};
+
+struct List {
+  const void* items;
+  std::size_t count;
+};
+
+struct OptionalNumber {
+  double value;
+  std::uint64_t is_set;
+};
+
 namespace {
 
 using runtime::Recording;
@@ -100,18 +118,12 @@ void describe_operator(const Operation& operation, const Tensor& result, Work wo
   call.bytes += work.bytes;
 }
 
-/// Every form returns the address of its result, whether or not the caller gave it.
 template <class Real>
-[[gnu::always_inline]] inline Word count(const Operation& operation, Real real) {
-  runtime::ModuleCall* call = begin(operation, runtime::stack_pointer());
-  const Word result = real();
-  if (call != nullptr) finish(*call, operation, *result);
+[[gnu::always_inline]] inline decltype(auto) count(const Operation& operation, Real real) {
+  runtime::ModuleCall* call = begin(operation, sys::stack_pointer());
+  decltype(auto) result = real();
+  if (call != nullptr) finish(*call, operation, result);
   return result;
-}
-
-Form convolution_form(Word transposed) {
-  return (reinterpret_cast<std::uintptr_t>(transposed) & 0xFFU) != 0 ? Form::kTransposedConvolution
-                                                                     : Form::kConvolution;
 }
 
 }  // namespace
@@ -123,41 +135,47 @@ Form convolution_form(Word transposed) {
   end_operator();
 }
 
-// One list of parameters carries any operator's unchanged: six words in registers, two floating-point ones, and more
-// words of the stack than any uses. Where a Tensor is returned by value, w0 is its place.
-#define OPERATOR(name, symbol, form, ...)                                                                           \
-  LAYERTRACE_EXPORT Word hook_##symbol(Word, Word, Word, Word, Word, Word, double, double, Word, Word, Word, Word,  \
-                                       Word, Word, Word, Word) asm(#symbol);                                        \
-  Word hook_##symbol(Word w0, Word w1, Word w2, Word w3, Word w4, Word w5, double f0, double f1, Word w6, Word w7,  \
-                     Word w8, Word w9, Word w10, Word w11, Word w12, Word w13) {                                    \
+#define OPERATOR(Result, name, symbol, parameters, arguments, form, ...)                                            \
+  [[gnu::visibility("default")]] Result hook_##symbol parameters asm(#symbol);                                      \
+  Result hook_##symbol parameters {                                                                                 \
     auto* const real =                                                                                              \
         reinterpret_cast<decltype(&hook_##symbol)>(runtime::find_for_caller(#symbol, __builtin_return_address(0))); \
-    return count({name, form, {__VA_ARGS__}},                                                                       \
-                 [&] { return real(w0, w1, w2, w3, w4, w5, f0, f1, w6, w7, w8, w9, w10, w11, w12, w13); });         \
+    return count({name, form, {__VA_ARGS__}}, [&]() -> Result { return real arguments; });                          \
   }
-#define PRODUCT(name, symbol, left, right) OPERATOR(name, symbol, Form::kProduct, left, right)
+
+// No product has more than eight arguments, each of one word.
+#define PRODUCT(Result, name, symbol, left, right)                                                         \
+  OPERATOR(Result, name, symbol, (Word w0, Word w1, Word w2, Word w3, Word w4, Word w5, Word w6, Word w7), \
+           (w0, w1, w2, w3, w4, w5, w6, w7), Form::kProduct, left, right)
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
-PRODUCT("mm", _ZN2at4_ops2mm4callERKNS_6TensorES4_, w1, w2)
-PRODUCT("mm", _ZN2at4_ops6mm_out4callERKNS_6TensorES4_RS2_, w0, w1)
-PRODUCT("mm", _ZN2at4_ops7_int_mm4callERKNS_6TensorES4_, w1, w2)
-PRODUCT("mm", _ZN2at4_ops10_scaled_mm4callERKNS_6TensorES4_S4_S4_RKSt8optionalIS2_ES8_S5_IN3c1010ScalarTypeEEb, w1, w2)
-PRODUCT("addmm", _ZN2at4_ops5addmm4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_, w2, w3)
-PRODUCT("addmm", _ZN2at4_ops6addmm_4callERNS_6TensorERKS2_S5_RKN3c106ScalarES9_, w1, w2)
-PRODUCT("addmm", _ZN2at4_ops9addmm_out4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_RS2_, w1, w2)
-PRODUCT("addmm", _ZN2at4_ops17_addmm_activation4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_b, w2, w3)
-PRODUCT("bmm", _ZN2at4_ops3bmm4callERKNS_6TensorES4_, w1, w2)
-PRODUCT("bmm", _ZN2at4_ops7bmm_out4callERKNS_6TensorES4_RS2_, w0, w1)
-PRODUCT("baddbmm", _ZN2at4_ops7baddbmm4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_, w2, w3)
-PRODUCT("baddbmm", _ZN2at4_ops8baddbmm_4callERNS_6TensorERKS2_S5_RKN3c106ScalarES9_, w1, w2)
-PRODUCT("baddbmm", _ZN2at4_ops11baddbmm_out4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_RS2_, w1, w2)
-PRODUCT("mv", _ZN2at4_ops2mv4callERKNS_6TensorES4_, w1, w2)
-PRODUCT("addmv", _ZN2at4_ops5addmv4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_, w2, w3)
-OPERATOR("convolution",
+PRODUCT(NewTensor, "mm", _ZN2at4_ops2mm4callERKNS_6TensorES4_, w0, w1)
+PRODUCT(Tensor&, "mm", _ZN2at4_ops6mm_out4callERKNS_6TensorES4_RS2_, w0, w1)
+PRODUCT(NewTensor, "mm", _ZN2at4_ops7_int_mm4callERKNS_6TensorES4_, w0, w1)
+PRODUCT(NewTensor, "mm",
+        _ZN2at4_ops10_scaled_mm4callERKNS_6TensorES4_S4_S4_RKSt8optionalIS2_ES8_S5_IN3c1010ScalarTypeEEb, w0, w1)
+PRODUCT(NewTensor, "addmm", _ZN2at4_ops5addmm4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_, w1, w2)
+PRODUCT(Tensor&, "addmm", _ZN2at4_ops6addmm_4callERNS_6TensorERKS2_S5_RKN3c106ScalarES9_, w1, w2)
+PRODUCT(Tensor&, "addmm", _ZN2at4_ops9addmm_out4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_RS2_, w1, w2)
+PRODUCT(NewTensor, "addmm", _ZN2at4_ops17_addmm_activation4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_b, w1, w2)
+PRODUCT(NewTensor, "bmm", _ZN2at4_ops3bmm4callERKNS_6TensorES4_, w0, w1)
+PRODUCT(Tensor&, "bmm", _ZN2at4_ops7bmm_out4callERKNS_6TensorES4_RS2_, w0, w1)
+PRODUCT(NewTensor, "baddbmm", _ZN2at4_ops7baddbmm4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_, w1, w2)
+PRODUCT(Tensor&, "baddbmm", _ZN2at4_ops8baddbmm_4callERNS_6TensorERKS2_S5_RKN3c106ScalarES9_, w1, w2)
+PRODUCT(Tensor&, "baddbmm", _ZN2at4_ops11baddbmm_out4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_RS2_, w1, w2)
+PRODUCT(NewTensor, "mv", _ZN2at4_ops2mv4callERKNS_6TensorES4_, w0, w1)
+PRODUCT(NewTensor, "addmv", _ZN2at4_ops5addmv4callERKNS_6TensorES4_S4_RKN3c106ScalarES8_, w1, w2)
+OPERATOR(NewTensor, "convolution",
          _ZN2at4_ops11convolution4callERKNS_6TensorES4_RKSt8optionalIS2_EN3c108ArrayRefINS9_6SymIntEEESC_SC_bSC_SB_,
-         convolution_form(w10), w1, w2)
-OPERATOR("attention", _ZN2at4_ops28scaled_dot_product_attention4callERKNS_6TensorES4_S4_RKSt8optionalIS2_EdbS5_IdEb,
-         Form::kAttention, w1, w2, w3)
+         (Word input, Word weight, Word bias, List stride, List padding, List dilation, bool is_transposed,
+          List output_padding, Word groups),
+         (input, weight, bias, stride, padding, dilation, is_transposed, output_padding, groups),
+         is_transposed ? Form::kTransposedConvolution : Form::kConvolution, input, weight)
+OPERATOR(NewTensor, "attention",
+         _ZN2at4_ops28scaled_dot_product_attention4callERKNS_6TensorES4_S4_RKSt8optionalIS2_EdbS5_IdEb,
+         (Word query, Word key, Word value, Word mask, double dropout, bool is_causal, OptionalNumber scale,
+          bool is_grouped),
+         (query, key, value, mask, dropout, is_causal, scale, is_grouped), Form::kAttention, query, key, value)
 // NOLINTEND(bugprone-reserved-identifier)
 
 bool knows_products(const void* address_in_pytorch) {

@@ -8,9 +8,9 @@ namespace layertrace::hooks {
 namespace {
 
 std::uint64_t bytes_of(const AsyncRequest& request) {
-  constexpr std::size_t kMostParts = sys::kPageBytes / sizeof(iovec);
+  constexpr std::size_t kMostParts = 256;
   if (!request.is_vector) return request.size;
-  if (request.size == 0 || request.size > kMostParts || !is_readable(request.buffer, request.size * sizeof(iovec)))
+  if (request.size == 0 || request.size > kMostParts || !sys::is_readable(request.buffer, request.size * sizeof(iovec)))
     return 0;
   std::uint64_t bytes = 0;
   for (const iovec& part : std::span(reinterpret_cast<const iovec*>(request.buffer), request.size))
@@ -19,12 +19,6 @@ std::uint64_t bytes_of(const AsyncRequest& request) {
 }
 
 }  // namespace
-
-bool is_readable(std::uintptr_t address, std::size_t size) {
-  const std::uintptr_t last = address + size - sizeof(schema::Word);
-  return sys::is_readable(address) &&
-         ((address + size - 1) / sys::kPageBytes == address / sys::kPageBytes || sys::is_readable(last));
-}
 
 std::string_view module_name_of(const void* code) {
   const link_map* module = stack::module_at(code);

@@ -31,9 +31,6 @@ void record_submission(runtime::Recording& recording, schema::Ticks time, const 
 /// Call when the submitting call has returned.
 void record_batch(const FetchMeter& meter, std::uint64_t accepted);
 
-/// Whether an object that spans at most two pages can be read.
-bool is_readable(std::uintptr_t address, std::size_t size);
-
 /// The file name of the module that holds some code.
 std::string_view module_name_of(const void* code);
 

@@ -155,7 +155,7 @@ namespace {
 
 }  // namespace
 
-// The C library may lack these, yet a weak reference binds to ours before we can withdraw them.
+// The C library may lack these, and the system may forbid withdrawing ours.
 HOOK(void, free_sized, (void* block, std::size_t size)) {
   if (arena::owns(block) || !next_free_sized.exists()) return hook_free(block);
   release(block, [&] { REAL(free_sized)(block, size); });

@@ -35,13 +35,19 @@ bool is_the_allocators() {
   return runtime::is_wanted(schema::kHeap) || runtime::HeapSampler::is_on();
 }
 
+/// Whether an aligned block is the one that PyTorch has said it would ask for. Ask once.
+[[gnu::always_inline]] inline bool is_tensor(std::size_t size) {
+  runtime::Thread* thread = size == 0 ? nullptr : runtime::current_thread();
+  return thread != nullptr && std::exchange(thread->tensor_bytes, 0) == size;
+}
+
 /// Whether a sampled heap leaves out what a call has just returned.
 [[gnu::always_inline]] inline bool is_passed_over(const void* block, std::size_t size, schema::HeapFunction function) {
   runtime::Thread* thread = runtime::HeapSampler::is_on() && block != nullptr ? runtime::current_thread() : nullptr;
   if (thread == nullptr) return false;
   thread->last_allocation = block;
-  const bool is_tensor = function == schema::HeapFunction::kAligned && size != 0 && thread->tensor_bytes == size;
-  return !(is_tensor ? runtime::HeapSampler::mark(block) : runtime::HeapSampler::choose(*thread, block, size));
+  if (function == schema::HeapFunction::kTensor) return !runtime::HeapSampler::mark(block);
+  return !runtime::HeapSampler::choose(*thread, block, size);
 }
 
 /// The same for a block that is about to be freed. Ask once.
@@ -52,11 +58,9 @@ bool is_the_allocators() {
 /// Call after the real function: another thread may have freed this address while it ran.
 [[gnu::always_inline]] inline void record_allocation(const void* hook_frame, const void* block, std::size_t size,
                                                      schema::HeapFunction function) {
+  if (function == schema::HeapFunction::kAligned && is_tensor(size)) function = schema::HeapFunction::kTensor;
   if (is_passed_over(block, size, function)) return;
   if (runtime::Recording recording(schema::kHeap); recording) {
-    if (function == schema::HeapFunction::kAligned && size != 0 &&
-        std::exchange(recording.thread().tensor_bytes, 0) == size)
-      function = schema::HeapFunction::kTensor;
     const schema::FrameId stack =
         size < recording.thread().stackless_below ? schema::FrameId{} : recording.stack(hook_frame);
     recording.append(sys::Clock::now(), schema::HeapAllocate{word(block), size, stack, function});

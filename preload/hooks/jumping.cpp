@@ -10,6 +10,12 @@
 #include "preload/runtime/hook.h"
 #include "preload/runtime/own_filter.h"
 
+#if defined(__aarch64__)
+#include "preload/hooks/aarch64.h"
+#else
+#include "preload/hooks/x86_64.h"
+#endif
+
 namespace layertrace::hooks {
 
 NEXT_SYMBOL(vfork, "vfork");
@@ -47,7 +53,7 @@ extern "C" [[gnu::used]] void* layertrace_before_syscall(long number, int first,
       (number == SYS_seccomp && first == SECCOMP_SET_MODE_FILTER) || (number == SYS_prctl && first == PR_SET_SECCOMP);
   if (filters && third != nullptr) before_filtering();
   if (number == SYS_close) before_closing(first);
-  if ((number == SYS_dup2 || number == SYS_dup3) && first != second) before_closing(second);
+  if (sys::replaces_descriptor(number) && first != second) before_closing(second);
   if (runtime::Session* session = number == SYS_close_range ? runtime::current_session() : nullptr)
     session->descriptors.forget(first, second);
   void* wrapper = wrapper_of_aio_system_call(number);
@@ -55,27 +61,6 @@ extern "C" [[gnu::used]] void* layertrace_before_syscall(long number, int first,
 }
 
 asm(R"(
-  .macro jumping_hook name
-  .globl \name
-  .type \name, @function
-\name:
-  .cfi_startproc
-  endbr64
-  .irp saved, rax, rdi, rsi, rdx, rcx, r8, r9
-  push %\saved
-  .cfi_adjust_cfa_offset 8
-  .endr
-  call layertrace_before_\name
-  mov %rax, %r11
-  .irp saved, r9, r8, rcx, rdx, rsi, rdi, rax
-  pop %\saved
-  .cfi_adjust_cfa_offset -8
-  .endr
-  jmp *%r11
-  .cfi_endproc
-  .size \name, . - \name
-  .endm
-
   .pushsection .text
   jumping_hook vfork
   jumping_hook clone

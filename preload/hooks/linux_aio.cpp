@@ -39,9 +39,10 @@ void record_submissions(long context, long count, std::uintptr_t list) {
   if (!recording) return;
   const schema::Ticks now = sys::Clock::now();
   for (long index = 0; index < count; ++index, list += sizeof(iocb*)) {
-    if ((index == 0 || (list + sizeof(iocb*) - 1) % sys::kPageBytes < sizeof(iocb*)) && !sys::is_readable(list)) return;
+    if ((index == 0 || (list + sizeof(iocb*) - 1) % sys::kSmallestPage < sizeof(iocb*)) && !sys::is_readable(list))
+      return;
     const iocb* block = *reinterpret_cast<iocb* const*>(list);
-    if (!is_readable(reinterpret_cast<std::uintptr_t>(block), sizeof *block)) return;
+    if (!sys::is_readable(reinterpret_cast<std::uintptr_t>(block), sizeof *block)) return;
     record_submission(recording, now, request_of(context, *block));
   }
 }

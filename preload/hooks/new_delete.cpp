@@ -17,9 +17,10 @@ bool allocator_has_operators() { return is_the_allocators<next_plain_new>(); }
 /// Lets the usual hook be a test and a jump.
 constinit std::atomic<bool> only_forward = false;
 
-/// No guard is held across the real operator, which may throw or run the program's new-handler.
+/// No guard is held across the real operator, which may throw or run the program's new-handler. The hook may come here
+/// by a jump, so its own frame cannot begin the stack.
 template <class Real>
-[[gnu::noinline]] void* allocate(const void* hook_frame, std::size_t size, Real real) {
+[[gnu::noinline]] void* allocate(std::size_t size, Real real) {
   if (!allocator_has_operators()) return only_forward = true, real();
   const bool is_watched = scan::is_watching();
   if (runtime::InsideAllocator::active()) {
@@ -31,6 +32,7 @@ template <class Real>
   void* block = real();
   const runtime::Thread* thread = runtime::current_thread();
   const bool went_through_malloc = thread != nullptr && block != nullptr && thread->last_allocation == block;
+  const void* hook_frame = HOOK_FRAME;
   if (!went_through_malloc) record_allocation(hook_frame, block, size, schema::HeapFunction::kNew);
   if (is_watched && went_through_malloc) scan::remove_block(block, false);  // it is the caller's, not the allocator's
   if (is_watched) scan::add_block(block, size, hook_frame, true);
@@ -56,7 +58,7 @@ Function* or_callers(Function* real, const char* name, const void* return_addres
   HOOK(void*, name, parameters) {                                            \
     const auto real = REAL_OPERATOR(name);                                   \
     if (only_forward.load(std::memory_order_relaxed)) return real arguments; \
-    return allocate(HOOK_FRAME, size, [=] { return real arguments; });       \
+    return allocate(size, [=] { return real arguments; });                   \
   }
 
 #define DELETE(name, parameters, arguments)                                  \

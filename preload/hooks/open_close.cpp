@@ -161,6 +161,16 @@ HOOK(int, fcntl64, (int descriptor, int command, long argument)) {
 STATUS(fstat)
 STATUS(fstat64)
 
+// What fstat is in a program built for a glibc before 2.33.
+#define OLD_STATUS(name)                                        \
+  HOOK(int, name, (int layout, int descriptor, void* status)) { \
+    vacate_descriptor(descriptor);                              \
+    return REAL(name)(layout, descriptor, status);              \
+  }
+
+OLD_STATUS(__fxstat)
+OLD_STATUS(__fxstat64)
+
 // These are not recorded. Go and some Rust libraries close descriptors by system calls of their own, and without these
 // hooks a socket's bytes would go to the file that last had its number.
 HOOK(int, socket, (int domain, int type, int protocol)) { return made(REAL(socket)(domain, type, protocol)); }

@@ -28,7 +28,7 @@ int execute(const char* path, Real real) {
 
 /// Gathers the arguments of an execl form on the stack, and leaves `rest` after their null.
 template <class Run>
-int with_arguments(const char* first, va_list rest, Run run) {
+int with_arguments(const char* first, va_list& rest, Run run) {
   std::size_t count = 1;
   va_list counting;
   va_copy(counting, rest);
@@ -156,7 +156,7 @@ EXEC_LIST(execlp, hook_execvp(path, arguments))
 EXEC_LIST(execle, hook_execve(path, arguments, va_arg(rest, Arguments)))
 
 #define SPAWN(name)                                                                                                   \
-  VERSIONED_HOOK(int, name, "GLIBC_2.15",                                                                             \
+  VERSIONED_HOOK(int, name, sys::kSpawnVersion,                                                                       \
                  (pid_t * result, const char* path, const void* actions, const void* attributes, Arguments arguments, \
                   Arguments variables)) {                                                                             \
     return spawn(result, path,                                                                                        \

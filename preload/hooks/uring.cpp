@@ -35,7 +35,7 @@ std::span<RingState> states_of(const runtime::Session& session) {
 
 RingState* find_state(const runtime::Session& session, const uring::Ring& ring) {
   for (RingState& state : states_of(session)) {
-    if (state.owner.load(std::memory_order_relaxed) == ring.completions.head && state.is_ready) return &state;
+    if (state.owner.load(std::memory_order_acquire) == ring.completions.head && state.is_ready) return &state;
   }
   return nullptr;
 }

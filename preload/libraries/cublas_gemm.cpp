@@ -7,12 +7,7 @@ namespace {
 
 template <class Size>
 bool is_readable(const Size* sizes, Size count) {
-  const auto start = reinterpret_cast<std::uintptr_t>(sizes);
-  const std::uintptr_t end = start + count * sizeof(Size);
-  for (std::uintptr_t page = start / sys::kPageBytes * sys::kPageBytes; page < end; page += sys::kPageBytes) {
-    if (!sys::is_readable(page)) return false;
-  }
-  return start < end;
+  return sys::is_readable(reinterpret_cast<std::uintptr_t>(sizes), count * sizeof(Size));
 }
 
 /// The sizes are arrays in host memory, which the library has yet to accept.

@@ -75,6 +75,7 @@ bool Recorder::empty_block(const sys::SignalsBlocked& blocked, Lane& lane) {
   drain_locked(blocked, lane);
   if (failed_) return false;
   lane.committed_words().store(0);
+  std::atomic_thread_fence(std::memory_order_release);  // a reader of the live spool must see that before what follows
   lane.used_words = lane.drained_words = 0;
   lane.block->records_before = lane.drained_records;
   lane.block->clock = stream_.read_clock();

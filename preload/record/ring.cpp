@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "preload/sys/memory.h"
-
 namespace layertrace::record {
 
 int Ring::create(std::uint64_t limit) {
@@ -25,7 +23,7 @@ int Ring::write(const sys::SignalsBlocked& blocked, schema::ChunkHeader& header,
 
 /// Erases what lies beyond the head, which would otherwise outlive the newer chunks at the file's start.
 int Ring::wrap(const sys::SignalsBlocked& blocked) {
-  static constinit std::array<std::byte, 4 * sys::kPageBytes> zeros{};
+  static constinit std::array<std::byte, 16U << 10U> zeros{};
   for (std::uint64_t at = std::exchange(head_, 0); at < file_bytes_; at += zeros.size()) {
     const int error = file_.write(blocked, at, std::span(zeros).first(std::min(zeros.size(), file_bytes_ - at)));
     if (error != 0) return error;

@@ -31,11 +31,11 @@ SpoolHeader read_header(const sys::Text& path) {
 void Spool::create(const sys::SignalsBlocked& blocked, const Stream& stream) {
   stream.name(file_.path(), schema::kSpoolSuffix);
   has_file_ = file_.create() == 0;
-  const bool has_page = has_file_ && file_.can_map_safely() && file_.reserve(blocked, 0, sys::kPageBytes);
-  if (void* page = has_page ? file_.map(blocked, 0, sys::kPageBytes) : nullptr)
+  const bool has_page = has_file_ && file_.can_map_safely() && file_.reserve(blocked, 0, sys::page_bytes());
+  if (void* page = has_page ? file_.map(blocked, 0, sys::page_bytes()) : nullptr)
     header_ = static_cast<SpoolHeader*>(page);
   durable_ = is_shared();
-  header_->header_bytes = file_bytes_ = sys::kPageBytes;
+  header_->header_bytes = file_bytes_ = sys::page_bytes();
   if (durable_ && !sys::PrivateFile::has_no_size_limit()) block_bytes_ = kFirstBlockBytes;
   header_->block_bytes = block_bytes_;
   header_->stream = stream.id();
@@ -43,7 +43,8 @@ void Spool::create(const sys::SignalsBlocked& blocked, const Stream& stream) {
   header_->clock = stream.read_clock();
   header_->blocks_in_memory = durable_ ? 0 : 1;
   header_->gate = kLasting;  // it can be asked from now on, and hears when the gate opens
-  std::atomic_ref(header_->version).store(schema::kFormatVersion);  // orders all of that before the signature
+  header_->version = schema::kFormatVersion;
+  std::atomic_thread_fence(std::memory_order_release);
   header_->signature = schema::kSpoolSignature;
   if (is_shared() || (has_file_ && file_.write(blocked, 0, std::as_bytes(std::span(header_, 1))) == 0)) return;
   remove();
@@ -124,7 +125,7 @@ SwitchRequest Spool::take_over_request(const Stream& stream) {
   unsigned images = 0;
   for (;; ++images) {
     stream.name_of_other(other_path_, parent, images, schema::kStreamSuffix);
-    if (struct stat status{}; sys::call(SYS_newfstatat, AT_FDCWD, other_path_.c_str(), &status, 0) != 0) break;
+    if (struct stat status{}; !sys::status_of(other_path_.c_str(), status)) break;
   }
   if (images == 0) return {};
   stream.name_of_other(other_path_, parent, images - 1, schema::kSpoolSuffix);

@@ -2,28 +2,22 @@
 
 #include <pthread.h>
 
-#include <bit>
 #include <csignal>
-#include <utility>
+
+#include "preload/runtime/thread_keys.h"
 
 namespace layertrace::runtime {
 namespace {
 
-// glibc allocates for the value of any later key.
-constexpr pthread_key_t kKeysInDescriptor = 32;
 constexpr pthread_key_t kNoKey = ~pthread_key_t{0};
 
 constinit std::atomic<bool> has_asked_for_key = false;
 constinit std::atomic<pthread_key_t> thread_end_key = kNoKey;
 
-/// Takes the last of those keys, so that the program's are numbered as before. Some use key 0 without making it.
 pthread_key_t make_late_key() {
-  std::uint32_t passed = 0;
+  const LowKeysHeld held(kKeysInDescriptor - 1);
   pthread_key_t key = kNoKey;
-  while (pthread_key_create(&key, [](void* /*value*/) { CallInProgress::abandon(); }) == 0 &&
-         key < kKeysInDescriptor - 1)
-    passed |= 1U << std::exchange(key, kNoKey);
-  for (; passed != 0; passed &= passed - 1) pthread_key_delete(std::countr_zero(passed));
+  pthread_key_create(&key, [](void* /*value*/) { CallInProgress::abandon(); });
   return key;
 }
 

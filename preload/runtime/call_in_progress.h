@@ -19,6 +19,7 @@ class CallInProgress {
   template <class Id>
   [[gnu::always_inline]] CallInProgress(schema::CallClass what, std::size_t bytes, Id subject, schema::Ticks began) {
     if (!take_slot(current_thread())) return;
+    std::atomic_thread_fence(std::memory_order_release);  // or the last call could be seen with this one's subject
     slot_->subject = static_cast<schema::Word>(subject);
     slot_->began = began - session_->recorder.stream().origin_ticks();
     publish(what, bytes);
@@ -46,10 +47,10 @@ class CallInProgress {
     if (thread == nullptr || session_ != fork_page.session.load(std::memory_order_relaxed)) [[unlikely]] {
       return false;
     }
-    if (thread_flags.call_at != 0 && is_nested(stack_pointer())) [[unlikely]] {
+    if (thread_flags.call_at != 0 && is_nested(sys::stack_pointer())) [[unlikely]] {
       return false;
     }
-    thread_flags.call_at = stack_pointer();
+    thread_flags.call_at = sys::stack_pointer();
     slot_ = &thread->lane.block->in_progress;
     return true;
   }

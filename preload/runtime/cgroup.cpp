@@ -31,7 +31,7 @@ void MemoryCgroup::find(std::string_view root, std::string_view membership, std:
   // A container with no cgroup namespace is told the whole path, but has only its end mounted.
   const auto exists = [&] {
     struct stat status {};
-    return sys::call(SYS_stat, (file_.clear() << root << names_.mount << path).c_str(), &status) == 0;
+    return sys::status_of((file_.clear() << root << names_.mount << path).c_str(), status);
   };
   while (!path.empty() && !exists()) path = sys::from(path, path.find('/', 1));
 

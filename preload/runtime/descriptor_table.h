@@ -39,7 +39,7 @@ class DescriptorTable {
 
   /// Like `find`, but asks the kernel nothing.
   OpenFile peek(int descriptor) const {
-    const std::uint64_t bits = holds(descriptor) ? entries_[descriptor].file.load(std::memory_order_relaxed) : 0;
+    const std::uint64_t bits = holds(descriptor) ? entries_[descriptor].file.load(std::memory_order_acquire) : 0;
     return {schema::FileId{bits >> 2U}, (bits & 1U) != 0, (bits & 2U) != 0};
   }
 

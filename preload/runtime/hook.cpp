@@ -2,17 +2,15 @@
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <span>
 
+#include "preload/runtime/own_exports.h"
 #include "preload/runtime/thread_flags.h"
-#include "preload/stack/dynamic_symbols.h"
+#include "preload/runtime/thread_keys.h"
 #include "preload/stack/loaded_elf.h"
-#include "preload/sys/memory.h"
-#include "preload/sys/syscall.h"
 
 namespace layertrace::runtime {
 
@@ -38,44 +36,6 @@ class Resolving {
   int errno_ = errno;
 };
 
-/// Hides our exports of names. The loader skips a symbol whose value is zero, so a program's probe for the name fails
-/// as it should, and a C++ extension of a C program binds the operator new that it would have bound without us.
-class Withdrawal {
- public:
-  explicit Withdrawal(const link_map& self) : own_(self) {}
-  ~Withdrawal() {
-    if (is_writable_) protect(PROT_READ);
-  }
-  Withdrawal(const Withdrawal&) = delete;
-  Withdrawal& operator=(const Withdrawal&) = delete;
-
-  void add(std::string_view name) {
-    const Elf64_Sym* symbol = own_.find(name);
-    if (symbol == nullptr) return;
-    is_writable_ = is_writable_ || protect(PROT_READ | PROT_WRITE);
-    if (is_writable_) const_cast<Elf64_Sym*>(symbol)->st_value = 0;
-  }
-
- private:
-  // The table lies in a segment of its own, which is neither writable nor executable.
-  bool protect(int protection) const {
-    const std::span<const Elf64_Sym> table = own_.all();
-    const auto address = reinterpret_cast<std::uintptr_t>(table.data());
-    const std::uintptr_t page = address / sys::kPageBytes * sys::kPageBytes;
-    return sys::call(SYS_mprotect, page, address + table.size_bytes() - page, protection) == 0;
-  }
-
-  stack::DynamicSymbols own_;
-  bool is_writable_ = false;
-};
-
-bool is_defined_after(const link_map& self, std::string_view name) {
-  for (const link_map* module = self.l_next; module != nullptr; module = module->l_next) {
-    if (stack::DynamicSymbols(*module).find(name) != nullptr) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 void NextSymbol::resolve_all() {
@@ -84,16 +44,25 @@ void NextSymbol::resolve_all() {
   const Resolving resolving;
   const link_map* self = stack::module_at(first_symbol);
   const stack::DynamicSymbols libc(*c_library());
-  Withdrawal withdrawal(*self);
+  if (libc.find("dlsym") == nullptr) {
+    // Before glibc 2.34, the first call of dlsym makes a key for its errors.
+    const LowKeysHeld held(kKeysInDescriptor - 2);
+    clear_loader_error();
+  }
+  OwnExports exports(*self);
   for (NextSymbol& symbol : std::span(first_symbol, end_of_symbols)) {
     // A dlsym that fails allocates its message, perhaps from an allocator that is ahead of us and has called us
     // under its lock. So it is asked only for what is there.
-    if (libc.find(symbol.name_) != nullptr || is_defined_after(*self, symbol.name_)) {
+    if (libc.find(symbol.name_) != nullptr || is_defined_from(self->l_next, symbol.name_)) {
       symbol.address_ = symbol.look_up();
     } else {
-      withdrawal.add(symbol.name_);
+      exports.withdraw(symbol.name_);
     }
   }
+}
+
+bool NextSymbol::is_listed(std::string_view name) {
+  return std::any_of(first_symbol, end_of_symbols, [&](const NextSymbol& symbol) { return symbol.name_ == name; });
 }
 
 void* NextSymbol::divert(std::string_view name, void* target) {

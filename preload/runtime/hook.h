@@ -33,6 +33,8 @@ class alignas(32) NextSymbol {
   /// Looks up every symbol, and withdraws the hooks that have nothing to forward to. Only the first call does work.
   static void resolve_all();
 
+  static bool is_listed(std::string_view name);
+
   /// Has the hook of that name forward to `target` from now on. Returns what it forwarded to, or null if nothing.
   static void* divert(std::string_view name, void* target);
 
@@ -68,6 +70,3 @@ void clear_loader_error();
 #define HOOK(Result, name, parameters) VERSIONED_HOOK(Result, name, nullptr, parameters)
 
 #define REAL(name) (reinterpret_cast<decltype(&hook_##name)>(next_##name.address()))
-
-/// Where a stack begins. Use it in the hook's own body.
-#define HOOK_FRAME __builtin_frame_address(0)

@@ -150,7 +150,7 @@ void* find_cached(const char* name, const link_map* caller, Imports imports) {
 
 // Asking which module holds an address is a search, and PyTorch comes here for every tensor.
 [[gnu::hot]] void* find_for_caller(const char* name, const void* return_address, Imports imports) {
-  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(return_address) / sys::kPageBytes;
+  const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(return_address) / sys::kSmallestPage;
   const std::uint64_t key = sys::mix(sys::mix(sys::mix(0, unload_epoch), page), reinterpret_cast<std::uintptr_t>(name));
   const Recent& recent = recents[key % recents.size()];
   const std::uint64_t address = recent.address.load(std::memory_order_relaxed);

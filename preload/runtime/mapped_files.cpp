@@ -11,7 +11,7 @@ namespace {
 
 using schema::LookCause;
 using schema::Ticks;
-using sys::kPageBytes;
+using sys::page_bytes;
 
 constexpr std::size_t kMostViews = 1U << 16U;  // the kernel's usual limit on mappings
 
@@ -26,8 +26,7 @@ constexpr Ticks kIdleRestForEachTickOfLooking = 1000;
 
 std::uintptr_t end_of(MappedFiles::Addresses addresses) {
   constexpr std::uintptr_t kTop = 1ULL << 60U;
-  return (std::min(addresses.start, kTop) + std::min(addresses.length, kTop) + kPageBytes - 1) / kPageBytes *
-         kPageBytes;
+  return sys::round_up_to_page(std::min(addresses.start, kTop) + std::min(addresses.length, kTop));
 }
 
 }  // namespace
@@ -72,7 +71,7 @@ class MappedFiles::Survey {
   void look(View& view, std::uintptr_t start, std::uintptr_t end) {
     start = std::max(start, view.start);
     end = std::min(end, view.end);
-    const PageRange pages{(start - view.origin) / kPageBytes, (end - view.origin) / kPageBytes};
+    const PageRange pages{(start - view.origin) / page_bytes(), (end - view.origin) / page_bytes()};
     PageSample::Change change;
     bool is_known = true;
     for (PageSample* sample = view.file->samples; sample != nullptr; sample = sample->next) {
@@ -162,7 +161,7 @@ MappedFiles::Place MappedFiles::prepare(Recording& recording, int descriptor, st
   const sys::Lock lock(mutex_, blocked);
   WatchedFile* file = files_.add(recording, open.id, status.st_size, backing == Backing::kMemory);
   if (file != nullptr)
-    files_.cover(recording, *file, {offset / kPageBytes, end_of({offset, length}) / kPageBytes}, descriptor);
+    files_.cover(recording, *file, {offset / page_bytes(), end_of({offset, length}) / page_bytes()}, descriptor);
   return {file, offset};
 }
 
@@ -175,14 +174,14 @@ void MappedFiles::add(Recording& recording, Addresses addresses, Place place, Ti
   if (program_is_filtered) return WatchedFiles::record_refusal(recording, place.file->id);
   const std::uintptr_t origin = addresses.start - place.offset;
   cut(addresses);  // it may have been unmapped unseen
-  files_.cover(recording, *place.file, {place.offset / kPageBytes, (end_of(addresses) - origin) / kPageBytes}, -1,
+  files_.cover(recording, *place.file, {place.offset / page_bytes(), (end_of(addresses) - origin) / page_bytes()}, -1,
                origin);
   if (!insert({addresses.start, end_of(addresses), origin, place.file, entry, unexplained()}))
     WatchedFiles::record_refusal(recording, place.file->id);
 }
 
 MappedFiles::Place MappedFiles::remove(Recording& recording, Addresses addresses) {
-  if (is_empty() || addresses.start % kPageBytes != 0 || addresses.length == 0) return {};
+  if (is_empty() || addresses.start % page_bytes() != 0 || addresses.length == 0) return {};
   const sys::SignalsBlocked blocked;
   const sys::Lock lock(mutex_, blocked);
   const std::span<View> met = views_in(addresses);
@@ -251,7 +250,7 @@ void MappedFiles::stop(Recording& recording) {
   Survey survey(*this, recording, LookCause::kLast);
   for (View& view : views()) {
     survey.look(view, view.start, view.end);
-    const PageRange pages{(view.start - view.origin) / kPageBytes, (view.end - view.origin) / kPageBytes};
+    const PageRange pages{(view.start - view.origin) / page_bytes(), (view.end - view.origin) / page_bytes()};
     for (const PageSample* sample = view.file->samples; sample != nullptr; sample = sample->next) {
       if (sample->can_change(pages)) WatchedFiles::record_refusal(recording, view.file->id);
     }

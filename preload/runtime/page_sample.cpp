@@ -11,7 +11,7 @@
 namespace layertrace::runtime {
 namespace {
 
-using sys::kPageBytes;
+using sys::page_bytes;
 
 /// As much of a run as lies in some range.
 struct Piece {
@@ -38,7 +38,8 @@ std::uint32_t bits_where(const std::array<Item, PageSample::kRunPages>& items, P
 
 std::optional<std::uint32_t> cached_pages(std::uintptr_t origin, Piece piece) {
   std::array<unsigned char, PageSample::kRunPages> states{};
-  if (sys::call(SYS_mincore, origin + piece.page * kPageBytes, piece.count * kPageBytes, states.data()) != 0) return {};
+  if (sys::call(SYS_mincore, origin + piece.page * page_bytes(), piece.count * page_bytes(), states.data()) != 0)
+    return {};
   return bits_where(states, piece, [](unsigned char state) { return (state & 1U) != 0; });
 }
 
@@ -46,7 +47,7 @@ std::optional<std::uint32_t> present_pages(int page_map, std::uintptr_t origin, 
   constexpr unsigned kSwappedBit = 62;  // and above it, "present"
   std::array<std::uint64_t, PageSample::kRunPages> entries{};
   const auto bytes = static_cast<long>(piece.count * sizeof entries[0]);
-  const std::uint64_t at = (origin + piece.page * kPageBytes) / kPageBytes * sizeof entries[0];
+  const std::uint64_t at = (origin + piece.page * page_bytes()) / page_bytes() * sizeof entries[0];
   if (page_map < 0 || sys::call(SYS_pread64, page_map, entries.data(), bytes, at) != bytes) return {};
   return bits_where(entries, piece, [](std::uint64_t entry) { return entry >> kSwappedBit != 0; });
 }
@@ -84,7 +85,7 @@ void PageSample::for_each_run(PageRange within, Visit visit) const {
 
 std::uint64_t PageSample::scaled(std::uint64_t count) const {
   const std::uint64_t rest = count % sampled_pages_ * (pages_.end - pages_.first) / sampled_pages_;
-  return count / sampled_pages_ * bytes_ + rest * kPageBytes;
+  return count / sampled_pages_ * bytes_ + rest * page_bytes();
 }
 
 std::uint64_t PageSample::note_uncached(std::uintptr_t origin, PageRange mapped) {

@@ -97,12 +97,12 @@ class Recording {
 
  private:
   [[gnu::always_inline]] void take_lane(IfRefused if_refused) {
-    if (thread_ == nullptr || (thread_flags.recording_at != 0 && !guard_is_stale(stack_pointer()))) [[unlikely]] {
+    if (thread_ == nullptr || (thread_flags.recording_at != 0 && !guard_is_stale(sys::stack_pointer()))) [[unlikely]] {
       if (if_refused == IfRefused::kCountLoss) count_refusal();
       thread_ = nullptr;
       return;
     }
-    thread_flags.recording_at = stack_pointer();
+    thread_flags.recording_at = sys::stack_pointer();
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
 
@@ -117,9 +117,9 @@ class Recording {
 /// the program's, and whatever the shim asks of libc.
 class InsideAllocator {
  public:
-  [[gnu::always_inline]] static bool active() { return thread_flags.allocating_at > stack_pointer(); }
+  [[gnu::always_inline]] static bool active() { return thread_flags.allocating_at > sys::stack_pointer(); }
 
-  [[gnu::always_inline]] InsideAllocator() { thread_flags.allocating_at = stack_pointer(); }
+  [[gnu::always_inline]] InsideAllocator() { thread_flags.allocating_at = sys::stack_pointer(); }
   ~InsideAllocator() { thread_flags.allocating_at = 0; }
   InsideAllocator(const InsideAllocator&) = delete;
   InsideAllocator& operator=(const InsideAllocator&) = delete;

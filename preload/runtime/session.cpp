@@ -90,6 +90,7 @@ void define_process(Session& session) {
   process.executable = writer.intern(scratch.read_link("/proc/self/exe").view());
   mask_command_line(scratch.read_file("/proc/self/cmdline").view(), command);
   process.command = writer.intern(command.view());
+  process.page_bytes = sys::page_bytes();
   writer.define(process);
   if (choices != schema::Choices{}) writer.define(choices);
   define_job(writer);

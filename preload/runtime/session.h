@@ -33,7 +33,7 @@ struct Session {
 };
 
 /// The kernel zeroes this page in every child that gets a copy of our memory, even one made by a raw clone.
-struct alignas(sys::kPageBytes) ForkPage {
+struct alignas(sys::kLargestPage) ForkPage {
   std::atomic<Session*> session = nullptr;
   sys::Mutex start_mutex;
   sys::Mutex tables_mutex;             // for tables that outlive a fork; no other lock is taken under it

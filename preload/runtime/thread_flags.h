@@ -28,10 +28,4 @@ struct ThreadFlags {
 
 extern constinit thread_local ThreadFlags thread_flags;
 
-[[gnu::always_inline]] inline std::uintptr_t stack_pointer() {
-  std::uintptr_t sp = 0;
-  asm("mov %%rsp, %0" : "=r"(sp));
-  return sp;
-}
-
 }  // namespace layertrace::runtime

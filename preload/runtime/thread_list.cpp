@@ -31,7 +31,7 @@ Thread* ThreadList::attach() {
   if (is_new) sys::keep_from_scan(thread, sizeof *thread);
   if (is_new) thread->next = std::exchange(first_, thread);
   thread->walk.reset();
-  thread->library_call_at = thread->tensor_bytes = 0;
+  thread->library_call_at = thread->tensor_bytes = thread->stackless_below = 0;
   thread->module_call = {};
   thread->cuda_device = thread->spawned_pid = 0;
   thread->tid = sys::thread_id();

@@ -42,7 +42,7 @@ void* run(void* place) {
 
 bool has_first_thread_ended() {
   char letter = 0;
-  return sys::call(SYS_readlink, "/proc/self/exe", &letter, 1) == -ENOENT;
+  return sys::call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &letter, 1) == -ENOENT;
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ pthread_t start_tool_thread(ThreadWork work, void* argument) {
 // It opens no descriptor, which could be the one that the program expects to get.
 std::uint64_t thread_count() {
   struct stat status {};
-  return sys::call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 ? status.st_nlink - 2 : 0;
+  return sys::status_of("/proc/self/task", status) ? status.st_nlink - 2 : 0;
 }
 
 bool program_has_no_thread_left() {

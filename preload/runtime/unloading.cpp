@@ -1,7 +1,5 @@
 #include "preload/runtime/unloading.h"
 
-#include <dlfcn.h>
-
 #include "preload/runtime/on_demand.h"
 #include "preload/runtime/recording.h"
 
@@ -26,10 +24,15 @@ void after_dlclose() {
 
 void LoaderWatch::start() {
   // The debugger's breakpoint is a function in the loader's code.
-  dl_find_object loader;
-  if (_dl_find_object(reinterpret_cast<void*>(_r_debug.r_brk), &loader) != 0) return;
-  begin = reinterpret_cast<std::uintptr_t>(loader.dlfo_map_start);
-  size = reinterpret_cast<std::uintptr_t>(loader.dlfo_map_end) - begin;
+  const link_map* loader = stack::find_module(_r_debug.r_brk).map;
+  if (loader == nullptr) return;
+  // That segment alone, since other modules may lie between the loader's.
+  for (const Elf64_Phdr& segment : stack::LoadedElf(*loader).segments()) {
+    const std::uintptr_t start = loader->l_addr + segment.p_vaddr;
+    if (segment.p_type != PT_LOAD || _r_debug.r_brk - start >= segment.p_memsz) continue;
+    begin = start;
+    size = segment.p_memsz;
+  }
 }
 
 void LoaderWatch::check_additions() {

@@ -9,7 +9,7 @@
 namespace layertrace::runtime {
 namespace {
 
-using sys::kPageBytes;
+using sys::page_bytes;
 
 constexpr std::size_t kMemoryBytes = 4U << 20U;
 constexpr std::uint64_t kLargeFileBytes = 16U << 20U;  // the second half of the memory is kept for these
@@ -20,7 +20,7 @@ constexpr unsigned kFittedSamples = 8;
 constexpr std::uint64_t kPiecesThatAreSmall = 64;
 constexpr unsigned kMostSamples = 64;
 
-std::uint64_t pages_in(std::uint64_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes; }
+std::uint64_t pages_in(std::uint64_t bytes) { return (bytes + page_bytes() - 1) / page_bytes(); }
 
 /// A mapping through which nothing can be read, for asking about the page cache.
 class Peephole {
@@ -28,7 +28,7 @@ class Peephole {
   Peephole(int descriptor, PageRange pages)
       : pages_(pages),
         address_(sys::call(SYS_mmap, nullptr, bytes(), PROT_NONE, MAP_PRIVATE | MAP_NORESERVE, descriptor,
-                           pages.first * kPageBytes)) {}
+                           pages.first * page_bytes())) {}
   ~Peephole() {
     if (address_ > 0) sys::call(SYS_munmap, address_, bytes());
   }
@@ -37,10 +37,10 @@ class Peephole {
 
   explicit operator bool() const { return address_ > 0; }
   std::uintptr_t address() const { return address_; }
-  std::uintptr_t origin() const { return address_ - pages_.first * kPageBytes; }
+  std::uintptr_t origin() const { return address_ - pages_.first * page_bytes(); }
 
  private:
-  std::size_t bytes() const { return (pages_.end - pages_.first) * kPageBytes; }
+  std::size_t bytes() const { return (pages_.end - pages_.first) * page_bytes(); }
 
   PageRange pages_;
   long address_;
@@ -51,7 +51,7 @@ bool mincore_tells_the_truth(int descriptor, std::uint64_t size) {
   const std::uint64_t page = pages_in(size + (1U << 30U));
   const Peephole beyond(descriptor, {page, page + 1});
   unsigned char state = 1;
-  return beyond && sys::call(SYS_mincore, beyond.address(), kPageBytes, &state) == 0 && (state & 1U) == 0;
+  return beyond && sys::call(SYS_mincore, beyond.address(), page_bytes(), &state) == 0 && (state & 1U) == 0;
 }
 
 /// systemd's usual filter of system calls lacks mincore, and kills. Those of containers allow it.
@@ -108,7 +108,7 @@ PageSample* WatchedFiles::add_sample(const WatchedFile& file, PageRange pages) {
   if (file.sample_count == kMostSamples) return nullptr;
   auto* memory = static_cast<PageSample*>(allocate(sizeof(PageSample) + runs * sizeof(PageSample::Run), file.size));
   if (memory == nullptr) return nullptr;
-  return new (memory) PageSample(pages, std::min(pages.end * kPageBytes, file.size) - pages.first * kPageBytes,
+  return new (memory) PageSample(pages, std::min(pages.end * page_bytes(), file.size) - pages.first * page_bytes(),
                                  {reinterpret_cast<PageSample::Run*>(memory + 1), runs});
 }
 

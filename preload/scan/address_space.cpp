@@ -2,26 +2,16 @@
 
 #include <fcntl.h>
 
-#include "preload/sys/text.h"
+#include "preload/sys/kernel_text.h"
 #include "schema/chunk.h"
 
 namespace layertrace::scan {
 namespace {
 
+using sys::number_in;
+using sys::take_field;
+
 constexpr std::uintptr_t kWord = sizeof(std::uintptr_t);
-
-std::string_view take_field(std::string_view& line, char ending = ' ') {
-  line = sys::from(line, line.find_first_not_of(' '));
-  const std::string_view field = sys::before(line, line.find(ending));
-  line = sys::from(line, field.size() + 1);
-  return field;
-}
-
-std::uint64_t number_in(std::string_view digits, unsigned base) {
-  std::uint64_t number = 0;
-  for (const char digit : digits) number = number * base + (digit >= 'a' ? digit - 'a' + 10 : digit - '0');
-  return number;
-}
 
 /// Reading a device's memory may have effects, or move it off a GPU.
 bool is_off_limits(std::string_view name) {
@@ -94,10 +84,10 @@ void AddressSpace::find_written(const Mapping& mapping, std::uintptr_t start, st
   if (mapping.is_shared) {
     // Another process may have written it, or the parent of this one. A file that is not in memory is not fetched.
     const bool is_known =
-        mapping.is_writable && sys::call(SYS_mincore, start, pages * sys::kPageBytes, written.data()) == 0;
+        mapping.is_writable && sys::call(SYS_mincore, start, pages * sys::page_bytes(), written.data()) == 0;
     for (std::uint8_t& page : written) page = is_known ? page & 1U : 0;
-  } else if (sys::call(SYS_pread64, page_map_, entries_.data(), bytes, start / sys::kPageBytes * sizeof entries_[0]) ==
-             bytes) {
+  } else if (sys::call(SYS_pread64, page_map_, entries_.data(), bytes,
+                       start / sys::page_bytes() * sizeof entries_[0]) == bytes) {
     for (std::size_t page = 0; page < pages; ++page)
       written[page] = (entries_[page] & kPresentOrSwapped) != 0 && (entries_[page] & kAsInFile) == 0 ? 1 : 0;
   } else {

@@ -35,12 +35,12 @@ class AddressSpace {
   /// Calls `visit(page)` for each page of the range that the program may have written to.
   template <class Visit>
   void for_each_written_page(const Mapping& mapping, Range range, Visit visit) {
-    range.start -= range.start % sys::kPageBytes;
-    for (std::uintptr_t start = range.start; start < range.end; start += kBatchPages * sys::kPageBytes) {
-      const std::size_t pages = std::min(kBatchPages, (range.end - start - 1) / sys::kPageBytes + 1);
+    range.start = sys::round_down_to_page(range.start);
+    for (std::uintptr_t start = range.start; start < range.end; start += kBatchPages * sys::page_bytes()) {
+      const std::size_t pages = std::min(kBatchPages, (range.end - start - 1) / sys::page_bytes() + 1);
       find_written(mapping, start, pages);
       for (std::size_t page = 0; page < pages; ++page) {
-        if (is_written_[page] != 0) visit(start + page * sys::kPageBytes);
+        if (is_written_[page] != 0) visit(start + page * sys::page_bytes());
       }
     }
   }
@@ -67,7 +67,7 @@ class AddressSpace {
   std::uint64_t work_done_ = 0;
   std::array<std::uint64_t, kBatchPages> entries_;
   std::array<std::uint8_t, kBatchPages> is_written_;
-  std::array<std::uintptr_t, sys::kPageBytes / sizeof(std::uintptr_t)> copy_;
+  std::array<std::uintptr_t, sys::kLargestPage / sizeof(std::uintptr_t)> copy_;
 };
 
 }  // namespace layertrace::scan

@@ -57,23 +57,13 @@ bool moves_blocks_of_replacement(std::string_view function) {
   return function == "strdup" || function == "strndup" || function == "realpath";
 }
 
-std::span<const Elf64_Rela> relocations(const link_map& module, Elf64_Sxword table_tag, Elf64_Sxword size_tag) {
-  std::uintptr_t table = 0;
-  std::size_t bytes = 0;
-  for (const Elf64_Dyn* entry = module.l_ld; entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == table_tag) table = entry->d_un.d_ptr + (entry->d_un.d_ptr < module.l_addr ? module.l_addr : 0);
-    if (entry->d_tag == size_tag) bytes = entry->d_un.d_val;
-  }
-  return {reinterpret_cast<const Elf64_Rela*>(table), table == 0 ? 0 : bytes / sizeof(Elf64_Rela)};
-}
-
 std::string_view bypass_in(const link_map& module, std::span<const Elf64_Rela> table) {
   const stack::DynamicSymbols symbols(module);
   const link_map* libc = runtime::c_library();
   const link_map* allocator = next_allocator();
   for (const Elf64_Rela& relocation : table) {
     const auto type = ELF64_R_TYPE(relocation.r_info);
-    if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) continue;
+    if (type != sys::kCallRelocation && type != sys::kTableRelocation && type != sys::kDataRelocation) continue;
     const void* bound = nullptr;
     std::memcpy(&bound, reinterpret_cast<const void*>(module.l_addr + relocation.r_offset), sizeof bound);
     const link_map* target = stack::module_at(bound);
@@ -122,7 +112,8 @@ Bypass find_bypass() {
     if (module == self || module == runtime::c_library() || module == next_allocator() ||
         stack::module_at(module->l_ld) != module)
       continue;
-    for (const auto table : {relocations(*module, DT_JMPREL, DT_PLTRELSZ), relocations(*module, DT_RELA, DT_RELASZ)}) {
+    const stack::Relocations relocations(*module);
+    for (const auto table : {relocations.of_calls, relocations.of_data}) {
       if (const std::string_view function = bypass_in(*module, table); !function.empty()) return {module, function};
     }
   }

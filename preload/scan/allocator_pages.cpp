@@ -13,7 +13,7 @@ namespace layertrace::scan {
 namespace {
 
 using Owners = sys::AddressTable<std::uint8_t, 12>;
-static_assert(Owners::kStep == sys::kPageBytes);
+static_assert(Owners::kStep == sys::kSmallestPage);
 
 constinit Owners owners;
 using Map = void*(void*, std::size_t, int, int, int, off_t);
@@ -28,8 +28,8 @@ void set_owner(const void* start, std::size_t bytes, PageOwner owner) {
   constexpr std::size_t kLargest = std::size_t{1} << 42U;  // of a length that the kernel has yet to accept
   const auto first = reinterpret_cast<std::uintptr_t>(start);
   const auto value = static_cast<std::uint8_t>(owner);
-  for (std::uintptr_t page = first / Owners::kStep * Owners::kStep; page < first + std::min(bytes, kLargest);
-       page += Owners::kStep) {
+  for (std::uintptr_t page = sys::round_down_to_page(first); page < first + std::min(bytes, kLargest);
+       page += sys::page_bytes()) {
     if (owners[page] != value) owners.set(page, value);
   }
 }
@@ -66,7 +66,7 @@ bool watch_allocator() {
   if (!owners.create()) return false;
   // glibc maps its heaps by calls of its own, and they are recognised by their headers.
   if (next_allocator() == runtime::c_library() || !is_allocator_known()) return true;
-  divert("mmap64", noting_mmap, real_mmap);  // the same function, on this architecture
+  divert("mmap64", noting_mmap, real_mmap);  // the same function, with 64-bit words
   divert("mmap", noting_mmap, real_mmap);
   divert("munmap", noting_munmap, real_munmap);
   divert("mremap", noting_mremap, real_mremap);

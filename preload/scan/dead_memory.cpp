@@ -1,11 +1,11 @@
 #include "preload/scan/dead_memory.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include "preload/runtime/hook.h"
-#include "preload/stack/cursor.h"
 #include "preload/stack/loaded_elf.h"
+#include "preload/stack/readable_stack.h"
+#include "preload/stack/unwind_rule.h"
 
 namespace layertrace::scan {
 
@@ -35,7 +35,7 @@ void add_thread_heaps(AddressSpace& space, List<Range>& dead) {
       const Mapping* first = space.mapping_at(arena);
       if (arena % kAlignment - 4 * kWord <= 4 * kWord && first != nullptr && first->is_readable &&
           word_at(arena - arena % kAlignment) == arena && word_at(heap + kWord) % kAlignment == 0 && size != 0 &&
-          size <= writable && writable <= std::min(kAlignment, mapping.end - heap) && writable % sys::kPageBytes == 0)
+          size <= writable && writable <= std::min(kAlignment, mapping.end - heap) && writable % sys::page_bytes() == 0)
         dead.add({heap, heap + writable});
     }
   }
@@ -59,28 +59,25 @@ void add_main_arena(List<Range>& dead) {
 
 // ---- Stacks
 
-/// The stack that glibc made for a thread, up to the descriptor at its top; empty if this is no descriptor, or the
-/// program gave the stack. A descriptor points at itself, and holds the stack's block, size and guard in a row.
-Range stack_below(const Mapping& mapping, std::uintptr_t descriptor) {
-  constexpr std::uintptr_t kLargestDescriptor = 2 * sys::kPageBytes;
+/// The block that glibc made for a thread's stack, less its guard; empty if this is no descriptor, or the program gave
+/// the stack. A descriptor lies above the stack, and holds the block's start, size and guard in a row.
+Range block_of(const Mapping& mapping, std::uintptr_t descriptor) {
+  constexpr std::uintptr_t kLargestDescriptor = 8192;
   const std::uintptr_t end = std::min(descriptor + kLargestDescriptor, mapping.end);
-  if (end - descriptor < 3 * kWord || word_at(descriptor) != descriptor ||
-      word_at(descriptor + 2 * kWord) != descriptor)
-    return {};
+  if (!is_descriptor(descriptor, end)) return {};
   for (std::uintptr_t at = descriptor; at + 3 * kWord <= end; at += kWord) {
-    const std::uintptr_t block = word_at(at);
+    const std::uintptr_t start = word_at(at);
+    const std::uintptr_t block_end = start + word_at(at + kWord);
     const std::uintptr_t guard = word_at(at + 2 * kWord);
-    if (block != 0 && guard != 0 && block + guard == mapping.start &&
-        block + word_at(at + kWord) - descriptor <= kLargestDescriptor)
-      return {mapping.start, descriptor};
+    if (start != 0 && guard != 0 && start + guard == mapping.start && block_end <= mapping.end &&
+        block_end - descriptor <= kMostBytesFromDescriptor)
+      return {mapping.start, block_end};
   }
   return {};
 }
 
 UnwindRule rule_at(const Cursor& cursor) {
-  dl_find_object found;
-  if (_dl_find_object(reinterpret_cast<void*>(cursor.address), &found) != 0) return {};
-  return stack::find_unwind_rule(found.dlfo_eh_frame, cursor.address);
+  return stack::find_unwind_rule(stack::find_module(cursor.address).eh_frame_header, cursor.address);
 }
 
 bool is_in_libc(const Cursor& cursor) {
@@ -91,7 +88,8 @@ bool is_in_libc(const Cursor& cursor) {
 bool leads_to_threads_start(Cursor cursor) {
   stack::ReadableStack readable;
   readable.enter(cursor.sp);
-  for (std::uintptr_t callee = 0; cursor.sp > callee;) {
+  // A function that was interrupted may have no frame.
+  for (std::uintptr_t callee = 0, steps = 0; cursor.sp > callee || (steps == 1 && cursor.sp == callee); ++steps) {
     callee = cursor.sp;
     const UnwindRule rule = rule_at(cursor);
     if (rule.kind == UnwindRule::kOutermost) return is_in_libc(cursor) || initial_stack - cursor.sp <= 8 * kWord;
@@ -104,31 +102,29 @@ void add_below(AddressSpace& space, const Cursor& cursor, std::uintptr_t lowest,
                List<Range>& dead) {
   const Mapping* mapping = space.mapping_at(lowest);
   if (mapping == nullptr || !mapping->is_readable) return;
-  const bool is_own =
-      mapping->is_main_stack || (mapping->holds(descriptor) && stack_below(*mapping, descriptor).holds(lowest));
+  const bool is_own = mapping->is_main_stack || (mapping->holds(descriptor) && lowest < descriptor &&
+                                                 block_of(*mapping, descriptor).holds(lowest));
   if (is_own && leads_to_threads_start(cursor)) dead.add({mapping->start, lowest});
 }
 
 /// The frames of exit lie where the program's last calls were, and do not overwrite it all. They hold nothing of the
 /// program's but its registers, which a function saves first.
 void add_gaps_in_exit(Cursor cursor, List<Range>& dead) {
-  constexpr std::uintptr_t kSavedBytes = 7 * kWord;
   stack::ReadableStack readable;
   readable.enter(cursor.sp);
   const std::uintptr_t bottom = cursor.sp;
   const UnwindRule rule = rule_at(cursor);
   if (is_in_libc(cursor) && rule.kind == UnwindRule::kFromSp && cursor.step(rule, readable) && is_in_libc(cursor))
-    dead.add({bottom, cursor.sp - kSavedBytes});
+    dead.add({bottom, cursor.sp - std::min(kMostSavedBytes, cursor.sp)});
 }
 
 /// glibc keeps them for the next thread. Their descriptors stay roots: they hold its blocks, and a thread's result.
 void add_ended_stacks(AddressSpace& space, const StoppedThreads& threads, std::uintptr_t exiting_sp,
                       List<Range>& dead) {
-  constexpr std::uintptr_t kDescriptorAlignment = 64;
   const auto is_in_use = [&](Range stack) {
     return stack.holds(exiting_sp) || stack.end == pthread_self() ||
            std::ranges::any_of(threads.all(), [&](const StoppedThreads::Thread& thread) {
-             return thread.registers.fs_base == stack.end || stack.holds(thread.registers.rsp);
+             return thread.registers.descriptor() == stack.end || stack.holds(thread.registers.cursor().sp);
            });
   };
   const Mapping* below = nullptr;
@@ -141,8 +137,11 @@ void add_ended_stacks(AddressSpace& space, const StoppedThreads& threads, std::u
         !mapping.is_readable || !mapping.is_writable || mapping.is_shared)
       continue;
     space.for_each_written_page(mapping, mapping, [&](std::uintptr_t page) {
-      for (std::uintptr_t at = page; at < page + sys::kPageBytes; at += kDescriptorAlignment) {
-        if (const Range stack = stack_below(mapping, at); stack.end != 0 && !is_in_use(stack)) dead.add(stack);
+      for (std::uintptr_t at = page; at < page + sys::page_bytes(); at += kDescriptorAlignment) {
+        const Range block = block_of(mapping, at);
+        if (block.end == 0 || is_in_use({block.start, at})) continue;
+        dead.add({block.start, at});
+        dead.add(locals_above(at, block.end));
       }
     });
   }
@@ -170,14 +169,13 @@ List<Range> find_dead_memory(AddressSpace& space, const StoppedThreads& threads,
   add_main_arena(dead);
 
   // The scanning process has the exiting thread's thread-locals.
-  const Cursor in_exit{exit.return_address - 1, reinterpret_cast<std::uintptr_t>(&exit + 1), exit.frame_pointer};
+  const Cursor in_exit = exit.caller();
   add_below(space, in_exit, reinterpret_cast<std::uintptr_t>(&exit), pthread_self(), dead);
   add_gaps_in_exit(in_exit, dead);
   for (const StoppedThreads::Thread& thread : threads.all()) {
-    constexpr std::uintptr_t kRedZone = 128;
-    const user_regs_struct& registers = thread.registers;
-    add_below(space, {registers.rip, registers.rsp, registers.rbp},
-              registers.rsp - (thread.is_in_libc_call() ? 0 : kRedZone), registers.fs_base, dead);
+    const Cursor cursor = thread.registers.cursor();
+    add_below(space, cursor, cursor.sp - (thread.is_in_libc_call() ? 0 : sys::kRedZone), thread.registers.descriptor(),
+              dead);
   }
   // A child may go on using what lies on the stacks of its parent's other threads.
   if (!is_forked) add_ended_stacks(space, threads, in_exit.sp, dead);

@@ -5,13 +5,6 @@
 
 namespace layertrace::scan {
 
-/// What the exiting thread leaves on its stack as it enters the shim.
-struct ExitFrame {
-  std::array<std::uintptr_t, 5> registers;  // with the next, all that a caller may keep a value in
-  std::uintptr_t frame_pointer;
-  std::uintptr_t return_address;
-};
-
 /// The memory that may hold old pointers, but none that the program can use: the shim's records, glibc's heaps, stacks
 /// below their pointers, and the stacks of threads that have ended. Sorted and disjoint. In doubt, memory is left out.
 List<Range> find_dead_memory(AddressSpace& space, const StoppedThreads& threads, const ExitFrame& exit, bool is_forked);

@@ -1,7 +1,5 @@
 #include "preload/scan/holder.h"
 
-#include <dlfcn.h>
-
 #include "preload/runtime/hook.h"
 #include "preload/runtime/recording.h"
 #include "preload/scan/allocator.h"
@@ -20,11 +18,11 @@ const link_map* first_module(const void* frame, stack::ReadableStack& readable, 
   if (own.load(std::memory_order_relaxed) == nullptr) own = stack::module_at(&own);
   stack::Cursor cursor = stack::Cursor::caller_of(frame);
   readable.enter(cursor.sp);
-  dl_find_object found;
-  for (int step = 0; step < kMostSteps && _dl_find_object(reinterpret_cast<void*>(cursor.address), &found) == 0;
-       ++step) {
-    if (found.dlfo_link_map != own && !passes_on(found.dlfo_link_map)) return found.dlfo_link_map;
-    if (!cursor.step(stack::find_unwind_rule(found.dlfo_eh_frame, cursor.address), readable)) break;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const stack::FoundModule found = stack::find_module(cursor.address);
+    if (!found) break;
+    if (found.map != own && !passes_on(found.map)) return found.map;
+    if (!cursor.step(stack::find_unwind_rule(found.eh_frame_header, cursor.address), readable)) break;
   }
   return nullptr;
 }
@@ -53,7 +51,7 @@ Holder holder_of_call(const void* hook_frame) {
 
 [[gnu::noinline]] const link_map* calling_module() {
   stack::ReadableStack readable;
-  return first_module(__builtin_frame_address(0), readable, [](const link_map* /*module*/) { return false; });
+  return first_module(HOOK_FRAME, readable, [](const link_map* /*module*/) { return false; });
 }
 
 }  // namespace layertrace::scan

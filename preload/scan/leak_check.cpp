@@ -10,8 +10,6 @@
 
 namespace layertrace::scan {
 
-void enter_at_exit(int status, void* argument) asm("layertrace_scan_at_exit");
-
 namespace {
 
 constinit int first_pid = 0;
@@ -46,31 +44,6 @@ extern "C" [[gnu::used]] void layertrace_scan(const ExitFrame* exit) {
     recording.append(end, schema::ScanEnd{outcome.lost.size(), outcome.threads, outcome.bytes_read, end - start});
   }
 }
-
-// Makes an ExitFrame. All that the shim then puts on the stack lies below it, and is no root.
-asm(R"(
-  .pushsection .text
-  .globl layertrace_scan_at_exit
-  .hidden layertrace_scan_at_exit
-  .type layertrace_scan_at_exit, @function
-layertrace_scan_at_exit:
-  .cfi_startproc
-  endbr64
-  .irp saved, rbp, rbx, r12, r13, r14, r15
-  push %\saved
-  .cfi_adjust_cfa_offset 8
-  .endr
-  mov %rsp, %rdi
-  push %rax
-  .cfi_adjust_cfa_offset 8
-  call layertrace_scan
-  add $56, %rsp
-  .cfi_adjust_cfa_offset -56
-  ret
-  .cfi_endproc
-  .size layertrace_scan_at_exit, . - layertrace_scan_at_exit
-  .popsection
-)");
 
 void schedule_leak_check() {
   if (!is_watching() && !runtime::flag(runtime::kLeakCheckVariable)) return;

@@ -60,7 +60,7 @@ void Marker::add_page_roots(const Mapping& mapping, std::uintptr_t page, const L
   const Range heap = space_.below_break();
   if (owner == PageOwner::kAllocator || (owner == PageOwner::kUnknown && heap.holds(page))) return;
   const Holder holder = holder_of(stack::module_at(reinterpret_cast<const void*>(page)));
-  const std::uintptr_t end = page + sys::kPageBytes;
+  const std::uintptr_t end = page + sys::page_bytes();
   for (std::uintptr_t at = page; at < end;) {
     const Range* gap = std::ranges::upper_bound(dead, at, {}, &Range::end);
     const std::size_t block = std::ranges::upper_bound(blocks_, at, {}, &HeapBlock::end) - blocks_.begin();
@@ -104,7 +104,7 @@ void Marker::follow_block(std::size_t index) {
       continue;
     }
     space_.for_each_written_page(*mapping, part, [&](std::uintptr_t page) {
-      follow(space_.read(*mapping, {std::max(page, part.start), std::min(page + sys::kPageBytes, part.end)}),
+      follow(space_.read(*mapping, {std::max(page, part.start), std::min(page + sys::page_bytes(), part.end)}),
              block.holder);
     });
   }

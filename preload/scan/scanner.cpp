@@ -84,9 +84,8 @@ void Scanner::scan() {
   marker.list_blocks();
   marker.add_memory_roots(find_dead_memory(space, threads, *exit, is_forked));
   for (const StoppedThreads::Thread& thread : threads.all()) {
-    marker.add_roots(
-        {reinterpret_cast<const std::uintptr_t*>(&thread.registers), sizeof thread.registers / sizeof(std::uintptr_t)});
-    if (!thread.is_in_libc_call()) marker.add_roots(threads.vector_registers(thread));
+    marker.add_roots(thread.registers.words());
+    marker.add_roots(threads.vector_registers(thread));
   }
   lost = marker.find_lost();
 }
@@ -94,14 +93,8 @@ void Scanner::scan() {
 /// A child that raises no SIGCHLD, that the program's waits pass over, and that a debugger does not follow.
 long start_process() {
   constexpr long kFlags = CLONE_VM | CLONE_UNTRACED | CLONE_CHILD_CLEARTID;
-  void (*const enter)() = [] { scanner->run(); };
-  long result = SYS_clone;
-  asm volatile("mov %[alive], %%r10; syscall; test %%rax, %%rax; jnz 1f; call *%%rbx; 1:"
-               : "+a"(result)
-               : "D"(kFlags), "S"(scanner->stack.data() + scanner->stack.size()),
-                 "b"(enter), [alive] "r"(&scanner->is_alive)
-               : "rcx", "r10", "r11", "memory", "cc");
-  return result;
+  return sys::clone_and_call(kFlags, scanner->stack.data() + scanner->stack.size(), &scanner->is_alive,
+                             [] { scanner->run(); });
 }
 
 /// Returns false if it had to be killed. A page that one of the stopped threads must supply would never come.

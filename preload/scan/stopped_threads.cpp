@@ -1,10 +1,8 @@
 #include "preload/scan/stopped_threads.h"
 
 #include <dirent.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <cerrno>
@@ -12,34 +10,17 @@
 #include "preload/runtime/hook.h"
 #include "preload/stack/loaded_elf.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/text.h"
+#include "preload/sys/kernel_text.h"
 
 namespace layertrace::scan {
 namespace {
 
 constexpr std::uint64_t kPatienceNs = 5'000'000'000;
 
-int number_in(const char* digits) {
-  int number = 0;
-  for (; *digits >= '0' && *digits <= '9'; ++digits) number = number * 10 + (*digits - '0');
-  return number;
-}
-
-/// Most calls are restarted after a stop, but epoll_wait, sigtimedwait and those with a socket's timeout would fail.
-/// This is the kernel's own code for "restart, unless a handler runs". A close has taken effect already.
-void restart_interrupted_call(int tid, user_regs_struct registers) {
-  constexpr long kRestartUnlessHandled = 514;
-  const auto call = static_cast<long>(registers.orig_rax);
-  if (call < 0 || call == SYS_close || static_cast<long>(registers.rax) != -EINTR) return;
-  registers.rax = -kRestartUnlessHandled;
-  sys::call(SYS_ptrace, PTRACE_SETREGS, tid, nullptr, &registers);
-}
-
 }  // namespace
 
 bool StoppedThreads::Thread::is_in_libc_call() const {
-  return static_cast<long>(registers.orig_rax) >= 0 &&
-         stack::module_at(reinterpret_cast<const void*>(registers.rip)) == runtime::c_library();
+  return registers.is_in_system_call() && stack::find_module(registers.cursor().address).map == runtime::c_library();
 }
 
 void StoppedThreads::stop(int pid, int exiting_tid) {
@@ -59,11 +40,11 @@ bool StoppedThreads::stop_new_threads() {
   const long directory = sys::call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_DIRECTORY);
   bool has_exiting = false;
   bool has_new = false;
-  for (long size = 0; (size = sys::call(SYS_getdents64, directory, buffer_.data(), buffer_.size())) > 0;) {
+  for (long size = 0; (size = sys::call(SYS_getdents64, directory, buffer_.data(), sizeof buffer_)) > 0;) {
     for (long at = 0; at < size;) {
-      const auto& entry = *reinterpret_cast<const dirent64*>(&buffer_[at]);
+      const auto& entry = *reinterpret_cast<const dirent64*>(&buffer_[at / sizeof buffer_[0]]);
       at += entry.d_reclen;
-      const int tid = number_in(entry.d_name);
+      const int tid = static_cast<int>(sys::leading_number(entry.d_name).value_or(0));
       has_exiting |= tid == exiting_tid_;
       if (tid != 0 && tid != exiting_tid_ && std::ranges::find(threads_, tid, &Thread::tid) == threads_.end())
         has_new |= stop_thread(tid);
@@ -80,6 +61,7 @@ bool StoppedThreads::stop_thread(int tid) {
   const long result = sys::call(SYS_ptrace, PTRACE_SEIZE, tid, nullptr, nullptr);
   if (result == 0) {
     Thread& thread = threads_.add({tid});
+    thread.registers.prepare(pid_, tid);
     sys::call(SYS_ptrace, PTRACE_INTERRUPT, tid, nullptr, nullptr);
     if (!await(thread)) threads_.take_last();
   } else if (!has_ended(tid)) {
@@ -99,9 +81,8 @@ bool StoppedThreads::await(Thread& thread) const {
     const long result = sys::call(SYS_wait4, thread.tid, &status, __WALL | WNOHANG, nullptr);
     if (result > 0 && WIFSTOPPED(status)) {
       thread.signal = status >> 16 == PTRACE_EVENT_STOP ? 0 : WSTOPSIG(status);
-      if (sys::call(SYS_ptrace, PTRACE_GETREGS, thread.tid, nullptr, &thread.registers) != 0)
-        give_up("the registers of a thread could not be read");
-      restart_interrupted_call(thread.tid, thread.registers);
+      if (!thread.registers.read(thread.tid)) give_up("the registers of a thread could not be read");
+      thread.registers.restart_interrupted_call(thread.tid, thread.signal);
       return true;
     }
     if (result != 0 || (thread.tid == pid_ && has_ended(thread.tid))) return false;
@@ -125,11 +106,7 @@ void StoppedThreads::resume() const {
 }
 
 std::span<const std::uintptr_t> StoppedThreads::vector_registers(const Thread& thread) {
-  for (const int set : {NT_X86_XSTATE, NT_PRFPREG}) {
-    iovec room{buffer_.data(), buffer_.size()};
-    if (sys::call(SYS_ptrace, PTRACE_GETREGSET, thread.tid, set, &room) == 0)
-      return {reinterpret_cast<const std::uintptr_t*>(buffer_.data()), room.iov_len / sizeof(std::uintptr_t)};
-  }
+  if (const auto words = Registers::read_vectors(thread.tid, thread.is_in_libc_call(), buffer_)) return *words;
   give_up("the registers of a thread could not be read");
 }
 

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <sys/user.h>
-
 #include <array>
 #include <span>
 
-#include "preload/scan/list.h"
+#include "preload/scan/registers.h"
 
 namespace layertrace::scan {
 
@@ -13,12 +11,12 @@ namespace layertrace::scan {
 class StoppedThreads {
  public:
   struct Thread {
-    /// Whether it is inside one of libc's system calls. Its vector registers and red zone then hold nothing.
+    /// Whether it is inside one of libc's system calls. Its red zone and most vector registers then hold nothing.
     bool is_in_libc_call() const;
 
     int tid;
     int signal;  // that it was about to take
-    user_regs_struct registers;
+    Registers registers;
   };
 
   /// Stops every thread but the exiting one, or gives up.
@@ -45,7 +43,7 @@ class StoppedThreads {
   int pid_ = 0;
   int exiting_tid_ = 0;
   List<Thread> threads_;
-  alignas(8) std::array<char, 16U << 10U> buffer_;
+  std::array<std::uintptr_t, 2048> buffer_;
 };
 
 }  // namespace layertrace::scan

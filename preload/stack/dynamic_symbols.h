@@ -41,4 +41,12 @@ class DynamicSymbols {
   const std::uint32_t* classic_hash_ = nullptr;
 };
 
+/// A module's relocations of its calls, and those of its data that have a symbol.
+struct Relocations {
+  explicit Relocations(const link_map& map);
+
+  std::span<const Elf64_Rela> of_calls;
+  std::span<const Elf64_Rela> of_data;
+};
+
 }  // namespace layertrace::stack

@@ -1,7 +1,7 @@
 #include "preload/stack/loaded_elf.h"
 
-#include <dlfcn.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -16,8 +16,7 @@ std::span<const Elf64_Phdr> segments_at(std::uintptr_t address) {
   if (!sys::is_readable(address) || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
   const std::span segments(reinterpret_cast<const Elf64_Phdr*>(address + header->e_phoff), header->e_phnum);
   // patchelf may have moved them to a part of the file that is mapped elsewhere.
-  const auto first = reinterpret_cast<std::uintptr_t>(segments.data());
-  if (!sys::is_readable(first) || !sys::is_readable(first + segments.size_bytes() - sizeof(std::uint64_t))) return {};
+  if (!sys::is_readable(reinterpret_cast<std::uintptr_t>(segments.data()), segments.size_bytes())) return {};
   return segments;
 }
 
@@ -28,20 +27,13 @@ std::span<const Elf64_Phdr> find_segments(const link_map& map) {
     });
   };
   const std::span program(reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM));
-  if (describes_map(program)) return program;
+  if (&map == _r_debug.r_map && describes_map(program)) return program;
   if (const auto segments = segments_at(map.l_addr); describes_map(segments)) return segments;
-  dl_find_object found;
-  if (_dl_find_object(map.l_ld, &found) != 0) return {};
-  const auto segments = segments_at(reinterpret_cast<std::uintptr_t>(found.dlfo_map_start));
+  const auto segments = segments_at(find_module(reinterpret_cast<std::uintptr_t>(map.l_ld)).start);
   return describes_map(segments) ? segments : std::span<const Elf64_Phdr>();
 }
 
 }  // namespace
-
-const link_map* module_at(const void* address) {
-  dl_find_object found;
-  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
-}
 
 LoadedElf::LoadedElf(const link_map& map) : bias_(map.l_addr), segments_(find_segments(map)) {}
 
@@ -62,6 +54,18 @@ std::span<const std::uint8_t> LoadedElf::build_id() const {
     }
   }
   return {};
+}
+
+void LoadedElf::overwrite(std::uint64_t& word, std::uint64_t value) const {
+  const std::uintptr_t page = sys::round_down_to_page(reinterpret_cast<std::uintptr_t>(&word));
+  const bool is_read_only = std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+    const std::uintptr_t start = bias_ + segment.p_vaddr;
+    return segment.p_type == PT_GNU_RELRO && sys::round_down_to_page(start) <= page &&
+           page < sys::round_down_to_page(start + segment.p_memsz);
+  });
+  if (!sys::protect_memory(&word, sizeof word, PROT_READ | PROT_WRITE)) return;
+  word = value;
+  if (is_read_only) sys::protect_memory(&word, sizeof word, PROT_READ);
 }
 
 }  // namespace layertrace::stack

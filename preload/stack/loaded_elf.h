@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <span>
 
+#include "preload/stack/module_finder.h"
+
 namespace layertrace::stack {
 
-/// A view of a module as the loader mapped it. It reads memory only, and calls nothing in the loader that locks.
+/// A view of a module as the loader mapped it. It calls nothing in the loader that locks.
 class LoadedElf {
  public:
   LoadedElf() = default;
@@ -20,12 +22,12 @@ class LoadedElf {
   /// Empty if there is none.
   std::span<const std::uint8_t> build_id() const;
 
+  /// Changes a word of its data, which the loader may have made read-only. Does nothing if the system forbids that.
+  void overwrite(std::uint64_t& word, std::uint64_t value) const;
+
  private:
   std::uintptr_t bias_ = 0;
   std::span<const Elf64_Phdr> segments_;
 };
-
-/// The module that holds an address, or null. Takes no lock.
-const link_map* module_at(const void* address);
 
 }  // namespace layertrace::stack

@@ -84,10 +84,7 @@ void ModuleTable::identify_by_content(Writer& writer, const Module& module) {
   content.code_hash = schema::code_hash(
       module.elf.segments(), [&](const Elf64_Phdr& segment, std::uint64_t offset, std::uint64_t length) -> const void* {
         const std::uintptr_t address = module.elf.bias() + segment.p_vaddr + offset;
-        const std::uintptr_t last_word = (address + length - 1) & ~std::uintptr_t{7};
-        return sys::is_readable(address & ~std::uintptr_t{7}) && sys::is_readable(last_word)
-                   ? reinterpret_cast<const void*>(address)
-                   : nullptr;
+        return sys::is_readable(address, length) ? reinterpret_cast<const void*>(address) : nullptr;
       });
 
   const long descriptor =

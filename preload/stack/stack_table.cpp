@@ -1,6 +1,5 @@
 #include "preload/stack/stack_table.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -87,14 +86,14 @@ void StackTable::remember(const void* hook_frame, std::span<const Trail::Frame> 
 
 Site StackTable::learn_site(std::uintptr_t address, UnwindBookmark* bookmark) {
   // Generated code is in no module. It is not cached, since a module may be loaded there later.
-  dl_find_object found;
-  if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return {};
-  Site site{Site::kOurOwn, find_unwind_rule(found.dlfo_eh_frame, address, bookmark)};
+  const FoundModule found = find_module(address);
+  if (!found) return {};
+  Site site{Site::kOurOwn, find_unwind_rule(found.eh_frame_header, address, bookmark)};
 
   Writer writer(dictionary_);
   if (const std::uint64_t known = sites_.find(address); known != 0) return std::bit_cast<Site>(known);
-  if (found.dlfo_link_map != module_at(&own_elf_header)) {
-    site.location = static_cast<std::uint32_t>(modules_.locate(writer, *found.dlfo_link_map, address));
+  if (found.map != module_at(&own_elf_header)) {
+    site.location = static_cast<std::uint32_t>(modules_.locate(writer, *found.map, address));
   }
   if (site.location == Site::kUnknownCode) return {};
   sites_.store(address, std::bit_cast<std::uint64_t>(site));
@@ -103,19 +102,19 @@ Site StackTable::learn_site(std::uintptr_t address, UnwindBookmark* bookmark) {
 
 std::optional<bool> is_inside_own_frame(std::uintptr_t address) {
   const link_map* own = module_at(&own_elf_header);
-  Cursor cursor = Cursor::caller_of(__builtin_frame_address(0));
+  Cursor cursor = Cursor::caller_of(HOOK_FRAME);
   ReadableStack readable;
   readable.enter(cursor.sp);
   bool left_current_hook = false;
-  dl_find_object found;
-  for (std::size_t steps = 0;
-       steps < Trail::kMaxDepth && _dl_find_object(reinterpret_cast<void*>(cursor.address), &found) == 0; ++steps) {
+  for (std::size_t steps = 0; steps < Trail::kMaxDepth; ++steps) {
+    const FoundModule found = find_module(cursor.address);
+    if (!found) break;
     const std::uintptr_t bottom = cursor.sp;
-    const UnwindRule rule = find_unwind_rule(found.dlfo_eh_frame, cursor.address);
+    const UnwindRule rule = find_unwind_rule(found.eh_frame_header, cursor.address);
     if (!cursor.step(rule, readable)) break;
-    left_current_hook = left_current_hook || found.dlfo_link_map != own;
+    left_current_hook = left_current_hook || found.map != own;
     if (rule.kind != UnwindRule::kSignal && bottom <= address && address < cursor.sp)
-      return left_current_hook && found.dlfo_link_map == own;
+      return left_current_hook && found.map == own;
   }
   return {};
 }

@@ -45,7 +45,7 @@ class StackTable {
  public:
   explicit StackTable(record::Dictionary& dictionary) : dictionary_(dictionary), frames_(dictionary) {}
 
-  /// `hook_frame` is the frame address of the hook whose caller begins the stack.
+  /// `hook_frame` is the HOOK_FRAME of the hook whose caller begins the stack.
   schema::FrameId capture(const void* hook_frame, WalkMemory& memory);
 
   struct Sampled {
@@ -58,7 +58,7 @@ class StackTable {
   template <class Copy>
   Sampled capture_copy(Cursor cursor, Copy& copy, WalkMemory& memory);
 
-  /// For a function of ours with this frame address, which is about to call the program.
+  /// For a function of ours with this HOOK_FRAME, which is about to call the program.
   Anchor anchor_at(const void* frame, WalkMemory& memory);
 
   /// Defines every module that is loaded. Takes the loader's lock, so it is never called from a hook.
@@ -70,7 +70,8 @@ class StackTable {
  private:
   static std::uint64_t origin_of(const void* frame, const Anchor& anchor) {
     const std::uint64_t beyond = anchor.identity + unloads_.load(std::memory_order_relaxed);
-    return sys::mix(sys::mix(beyond, reinterpret_cast<std::uintptr_t>(frame)), Cursor::caller_of(frame).address);
+    const Cursor caller = Cursor::caller_of(frame);
+    return sys::mix(sys::mix(beyond, caller.sp), caller.address);
   }
 
   Site site_at(std::uintptr_t address, UnwindBookmark* bookmark) {

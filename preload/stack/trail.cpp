@@ -23,17 +23,12 @@ Trail::Walk Trail::add_steps(std::size_t count, Walk walk) {
       if (address < cursor.sp || address + kWord > caller.cursor.sp) walk.is_plain = false;
       words_[used++] = {address, value};
     };
-    add(caller.cursor.sp - kWord, caller.cursor.address + 1);
     if (rule.kind == UnwindRule::kSignal) {
       walk.is_plain = false;
-    } else if (rule.kind == UnwindRule::kRealigned) {
-      if (caller.needs_fp) add(cursor.fp, caller.cursor.fp);
-      add(cursor.fp - rule.offset_words * kWord, caller.cursor.sp);
-    } else if (caller.needs_fp && rule.fp_slot != UnwindRule::kFpUnchanged && rule.fp_slot != UnwindRule::kFpLost) {
-      add(caller.cursor.sp - rule.fp_slot * kWord, caller.cursor.fp);
+    } else {
+      cursor.for_each_word_to(caller.cursor, rule, caller.needs_fp, add);
     }
-    const bool needs_fp =
-        rule.kind != UnwindRule::kFromSp || (caller.needs_fp && rule.fp_slot == UnwindRule::kFpUnchanged);
+    const bool needs_fp = rule.kind != UnwindRule::kFromSp || (caller.needs_fp && rule.keeps_fp());
     frames_[size] = {cursor, steps_[count].site, 0, used, needs_fp};
   }
   walk.frames = std::span(frames_).first(size);

@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <span>
 
-#include "preload/stack/cursor.h"
+#include "preload/stack/readable_stack.h"
+#include "preload/stack/unwind_rule.h"
 
 namespace layertrace::stack {
 
@@ -20,6 +21,7 @@ struct Site {
   std::uint32_t location;
   UnwindRule rule;
 };
+static_assert(sizeof(Site) == 8);
 
 /// A thread's latest stack, and the words that the walk of it depended on. The next walk stops as soon as it meets a
 /// frame of this one beyond which those words are unchanged.

@@ -13,12 +13,12 @@
 namespace layertrace::stack {
 namespace {
 
-// DWARF's numbers for the registers.
-constexpr std::uint64_t kFp = 6;
-constexpr std::uint64_t kSp = 7;
-constexpr std::uint64_t kReturnAddress = 16;
-
 constexpr std::uint32_t kExtendedLength = 0xFFFFFFFF;
+constexpr std::uint8_t kFpPlusOffset = DW_OP_breg0 + kDwarfFp;
+
+// On aarch64, these say whether the return address is signed. It is stripped in any case.
+constexpr std::uint8_t kNegateSigning = 0x2D;
+constexpr std::uint8_t kNegateSigningWithPc = 0x2C;
 
 using Program = std::span<const std::uint8_t>;
 
@@ -60,7 +60,7 @@ bool read_common_entry(const std::uint8_t* at, Entry& entry) {
   reader.skip(augmentation.size() + 1);
   entry.code_factor = reader.unsigned_leb();
   entry.data_factor = reader.signed_leb();
-  if ((version == 1 ? reader.byte() : reader.unsigned_leb()) != kReturnAddress) return false;
+  if ((version == 1 ? reader.byte() : reader.unsigned_leb()) != kDwarfReturnAddress) return false;
 
   entry.has_augmentation = augmentation.starts_with('z');
   if (entry.has_augmentation) {
@@ -92,19 +92,6 @@ std::optional<Entry> read_entry(const std::uint8_t* at) {
   entry.program = {reader.position(), body + length};
   return entry;
 }
-
-struct SavedRegister {
-  enum Where : std::uint8_t { kUnchanged, kAtCfa, kAtFp, kUndefined, kElsewhere } where = kUnchanged;
-  std::int32_t offset = 0;
-};
-
-/// The columns of the call frame table that lead to the caller.
-struct TableState {
-  enum Base : std::uint8_t { kSpBase, kFpBase, kLoadedFromFp, kOtherBase } cfa_base = kOtherBase;
-  std::int32_t cfa_offset = 0;
-  SavedRegister fp;
-  SavedRegister return_address;
-};
 
 /// Runs call frame instructions up to one address, and then perhaps up to a later one.
 class Interpreter {
@@ -143,7 +130,9 @@ class Interpreter {
       default: break;
     }
     switch (opcode) {
-      case DW_CFA_nop: return true;
+      case DW_CFA_nop:
+      case kNegateSigning:
+      case kNegateSigningWithPc: return true;
       case DW_CFA_GNU_args_size: unsigned_operand(); return true;
       case DW_CFA_set_loc: location_ = reader_.pointer(entry_.pointer_encoding); return true;
       case DW_CFA_advance_loc1: return advance(reader_.byte());
@@ -181,7 +170,7 @@ class Interpreter {
       case DW_CFA_expression:
       case DW_CFA_val_expression: {
         const Program code = expression();
-        const bool at_fp = opcode == DW_CFA_expression && code.size() == 2 && code[0] == DW_OP_breg6 && code[1] == 0;
+        const bool at_fp = opcode == DW_CFA_expression && code.size() == 2 && code[0] == kFpPlusOffset && code[1] == 0;
         return save(number, at_fp ? SavedRegister::kAtFp : SavedRegister::kElsewhere);
       }
       default: return false;
@@ -204,8 +193,8 @@ class Interpreter {
   bool set_cfa_register() {
     const std::uint64_t number = reader_.unsigned_leb();
     state_.cfa_base = TableState::kOtherBase;
-    if (number == kSp) state_.cfa_base = TableState::kSpBase;
-    if (number == kFp) state_.cfa_base = TableState::kFpBase;
+    if (number == kDwarfSp) state_.cfa_base = TableState::kSpBase;
+    if (number == kDwarfFp) state_.cfa_base = TableState::kFpBase;
     return true;
   }
 
@@ -218,7 +207,7 @@ class Interpreter {
   bool set_cfa_expression() {
     const Program code = expression();
     state_.cfa_base = TableState::kOtherBase;
-    if (code.size() < 3 || code.front() != DW_OP_breg6 || code.back() != DW_OP_deref) return true;
+    if (code.size() < 3 || code.front() != kFpPlusOffset || code.back() != DW_OP_deref) return true;
     DwarfReader operand(&code[1]);
     const std::int64_t offset = operand.signed_leb();
     if (operand.position() == &code.back()) state_.cfa_base = TableState::kLoadedFromFp;
@@ -226,14 +215,14 @@ class Interpreter {
   }
 
   bool save(std::uint64_t number, SavedRegister::Where where, std::int64_t offset = 0) {
-    if (number == kFp) state_.fp = {where, static_cast<std::int32_t>(offset)};
-    if (number == kReturnAddress) state_.return_address = {where, static_cast<std::int32_t>(offset)};
+    if (number == kDwarfFp) state_.fp = {where, static_cast<std::int32_t>(offset)};
+    if (number == kDwarfReturnAddress) state_.return_address = {where, static_cast<std::int32_t>(offset)};
     return true;
   }
 
   bool restore(std::uint64_t number) {
-    if (number == kFp) state_.fp = initial_.fp;
-    if (number == kReturnAddress) state_.return_address = initial_.return_address;
+    if (number == kDwarfFp) state_.fp = initial_.fp;
+    if (number == kDwarfReturnAddress) state_.return_address = initial_.return_address;
     return true;
   }
 
@@ -246,26 +235,6 @@ class Interpreter {
   std::array<TableState, 4> remembered_;
   std::size_t remembered_count_ = 0;
 };
-
-std::uint32_t fp_slot_of(SavedRegister fp) {
-  if (fp.where == SavedRegister::kUnchanged) return UnwindRule::kFpUnchanged;
-  const bool fits = fp.where == SavedRegister::kAtCfa && fp.offset < 0 && fp.offset % 8 == 0;
-  return fits ? std::min<std::uint32_t>(-fp.offset / 8, UnwindRule::kFpLost) : UnwindRule::kFpLost;
-}
-
-UnwindRule rule_from(const TableState& state) {
-  if (state.return_address.where == SavedRegister::kUndefined) return {UnwindRule::kOutermost};
-  if (state.return_address.where != SavedRegister::kAtCfa || state.return_address.offset != -8) return {};
-  UnwindRule rule{UnwindRule::kUnknown, fp_slot_of(state.fp)};
-  rule.offset_words = state.cfa_offset / 8;
-  if (static_cast<std::int32_t>(rule.offset_words) * 8 != state.cfa_offset) return {};
-  if (state.cfa_base == TableState::kSpBase) rule.kind = UnwindRule::kFromSp;
-  if (state.cfa_base == TableState::kFpBase) rule.kind = UnwindRule::kFromFp;
-  if (state.cfa_base == TableState::kLoadedFromFp && state.fp.where == SavedRegister::kAtFp) {
-    rule.kind = UnwindRule::kRealigned;
-  }
-  return rule;
-}
 
 std::optional<TableState> run_from(UnwindBookmark& bookmark, const Entry& entry, std::uintptr_t address) {
   static_assert(sizeof(Interpreter) <= sizeof bookmark.reader);
@@ -284,16 +253,16 @@ std::optional<TableState> run_from(UnwindBookmark& bookmark, const Entry& entry,
 }  // namespace
 
 UnwindRule find_unwind_rule(const void* eh_frame_header, std::uintptr_t address, UnwindBookmark* bookmark) {
-  if (eh_frame_header == nullptr) return {};
-  const std::uint8_t* found = search_table(static_cast<const std::uint8_t*>(eh_frame_header), address);
+  const auto* header = static_cast<const std::uint8_t*>(eh_frame_header);
+  const std::uint8_t* found = header == nullptr ? nullptr : search_table(header, address);
   const std::optional<Entry> entry = found == nullptr ? std::nullopt : read_entry(found);
-  if (!entry || address - entry->start >= entry->length) return {};
+  if (!entry || address - entry->start >= entry->length) return UnwindRule::without_table(address);
   if (entry->is_signal_frame) return {UnwindRule::kSignal};
   constexpr std::size_t kLongProgram = 512;
   const std::optional<TableState> state = bookmark != nullptr && entry->program.size() >= kLongProgram
                                               ? run_from(*bookmark, *entry, address)
                                               : Interpreter(*entry).run_to(address);
-  return state ? rule_from(*state) : UnwindRule{};
+  return state ? UnwindRule::from(*state) : UnwindRule{};
 }
 
 }  // namespace layertrace::stack

@@ -63,12 +63,11 @@ class AddressTable {
   }
 
  private:
-  static constexpr unsigned kAddressBits = 47;  // Linux maps nothing higher unless it is asked to
   static constexpr unsigned kLeafBits = kShift + 23;
   static constexpr std::size_t kLeafCells = std::size_t{1} << (kLeafBits - kShift);
   static constexpr std::size_t kLeafCount = std::size_t{1} << (kAddressBits - kLeafBits);
-  static constexpr std::size_t kPageCells = kPageBytes / sizeof(Cell);
-  static constexpr std::size_t kPageLeaves = kPageBytes / sizeof(void*);
+  static constexpr std::size_t kPageCells = kSmallestPage / sizeof(Cell);
+  static constexpr std::size_t kPageLeaves = kSmallestPage / sizeof(void*);
 
   // Nearly all of each is never touched. `used_pages` lets a reader leave it so.
   struct Leaf {

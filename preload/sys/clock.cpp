@@ -1,10 +1,5 @@
 #include "preload/sys/clock.h"
 
-#include <cpuid.h>
-
-#include <array>
-#include <string_view>
-
 #include "preload/sys/syscall.h"
 
 namespace layertrace::sys {
@@ -18,20 +13,7 @@ std::uint64_t ask_kernel(clockid_t clock) {
   return to_ns(time);
 }
 
-bool has_rdtscp() {
-  std::array<unsigned, 4> registers{};
-  __cpuid(0x80000001, registers[0], registers[1], registers[2], registers[3]);
-  return (registers[3] >> 27U & 1U) != 0;
-}
-
 }  // namespace
-
-void Clock::choose() {
-  std::array<char, 16> source{};
-  const std::size_t size =
-      read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source.data(), source.size());
-  use_counter = std::string_view(source.data(), size) == "tsc\n" && has_rdtscp();
-}
 
 Clock::Reading Clock::read() {
   if (!use_counter) {

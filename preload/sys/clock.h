@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <ctime>
 
+#include "preload/sys/processor.h"
+
 namespace layertrace::sys {
 
-/// The cycle counter where the kernel itself trusts it across cores, and CLOCK_MONOTONIC in nanoseconds elsewhere.
+/// The processor's counter where it can be trusted across cores, and CLOCK_MONOTONIC in nanoseconds elsewhere.
 class Clock {
  public:
   struct Reading {
@@ -14,15 +16,13 @@ class Clock {
   };
 
   /// Chooses the source. Ticks taken before this mean nothing.
-  static void choose();
+  static void choose() { use_counter = prepare_counter(); }
 
   static std::uint64_t now() {
     if (!use_counter) [[unlikely]] {
       return monotonic_ns();
     }
-    // Unlike rdtsc this waits for earlier loads, so a block's free cannot be stamped before its malloc on another core.
-    unsigned core = 0;
-    return __builtin_ia32_rdtscp(&core);
+    return read_counter();
   }
 
   /// Both clocks at one instant.

@@ -17,6 +17,21 @@ inline std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+/// Removes the first field of `line`, and returns it.
+inline std::string_view take_field(std::string_view& line, char ending = ' ') {
+  line = sys::from(line, line.find_first_not_of(' '));
+  const std::string_view field = sys::before(line, line.find(ending));
+  line = sys::from(line, field.size() + 1);
+  return field;
+}
+
+/// For digits that need no checking, in lower case.
+inline std::uint64_t number_in(std::string_view digits, unsigned base) {
+  std::uint64_t number = 0;
+  for (const char digit : digits) number = number * base + (digit >= 'a' ? digit - 'a' + 10 : digit - '0');
+  return number;
+}
+
 /// The whole number that follows any blanks. None if there is none, or it is too large.
 inline std::optional<std::int64_t> leading_number(std::string_view text) {
   text = from(text, text.find_first_not_of(" \t"));

@@ -10,7 +10,7 @@ namespace layertrace::sys {
 
 SignalsBlocked::SignalsBlocked() {
   // If the stack is about to overflow, let it do so now, while the program's handler can still run.
-  asm volatile("cmpb $0, -2048(%%rsp)" : : : "cc");
+  probe_stack();
   const std::uint64_t all = ~std::uint64_t{0};
   call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous_, sizeof all);
 }

@@ -34,7 +34,7 @@ void replace_with_private_memory(void* memory, std::size_t bytes) {
 }
 
 void populate_memory(void* memory, std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes; at += kPageBytes) static_cast<volatile char*>(memory)[at] = 0;
+  for (std::size_t at = 0; at < bytes; at += kSmallestPage) static_cast<volatile char*>(memory)[at] = 0;
 }
 
 void discard_memory(void* memory, std::size_t bytes) {
@@ -43,6 +43,12 @@ void discard_memory(void* memory, std::size_t bytes) {
   for (auto& word : std::span(static_cast<std::uint64_t*>(memory), bytes / sizeof(std::uint64_t))) {
     __atomic_store_n(&word, 0, __ATOMIC_RELAXED);
   }
+}
+
+bool protect_memory(const void* memory, std::size_t bytes, int protection) {
+  const auto address = reinterpret_cast<std::uintptr_t>(memory);
+  const std::uintptr_t page = round_down_to_page(address);
+  return call(SYS_mprotect, page, address + bytes - page, protection) == 0;
 }
 
 void keep_from_scan(const void* memory, std::size_t bytes) {
@@ -62,12 +68,20 @@ bool is_readable(std::uintptr_t address) {
   return address != 0 && call(SYS_rt_sigprocmask, -1, address, nullptr, sizeof(std::uint64_t)) == -EINVAL;
 }
 
+bool is_readable(std::uintptr_t address, std::size_t bytes) {
+  const std::uintptr_t end = address + bytes;
+  for (std::uintptr_t page = address / kSmallestPage * kSmallestPage; page < end; page += kSmallestPage) {
+    if (!is_readable(page)) return false;
+  }
+  return address < end;
+}
+
 std::string_view readable_text(const char* text) {
   const auto start = reinterpret_cast<std::uintptr_t>(text);
   std::size_t size = 0;
   for (; size < PATH_MAX; ++size) {
-    const bool is_new_page = size == 0 || (start + size) % kPageBytes == 0;
-    if (is_new_page && !is_readable((start + size) / kPageBytes * kPageBytes)) return {};
+    const bool is_new_page = size == 0 || (start + size) % kSmallestPage == 0;
+    if (is_new_page && !is_readable((start + size) / kSmallestPage * kSmallestPage)) return {};
     if (*reinterpret_cast<const char*>(start + size) == '\0') break;
   }
   return {text, size};

@@ -9,9 +9,15 @@
 #include <string_view>
 #include <utility>
 
+#include "preload/sys/processor.h"
+
 namespace layertrace::sys {
 
-constexpr std::size_t kPageBytes = 4096;
+/// No protection changes within so many aligned bytes. What the kernel counts in pages goes by `page_bytes()`.
+constexpr std::size_t kSmallestPage = 4096;
+
+inline std::uintptr_t round_down_to_page(std::uintptr_t bytes) { return bytes & ~(page_bytes() - 1); }
+inline std::uintptr_t round_up_to_page(std::uintptr_t bytes) { return round_down_to_page(bytes + page_bytes() - 1); }
 
 /// Zeroed memory that costs nothing until it is touched. Null on failure.
 void* map_memory(std::size_t bytes);
@@ -25,8 +31,14 @@ void populate_memory(void* memory, std::size_t bytes);
 /// Returns the pages to the kernel. They stay mapped, and read as zeros.
 void discard_memory(void* memory, std::size_t bytes);
 
+/// Sets the protection of every page that a range touches. False on failure.
+bool protect_memory(const void* memory, std::size_t bytes, int protection);
+
 /// Asks the kernel whether the eight bytes at `address` can be read.
 bool is_readable(std::uintptr_t address);
+
+/// The same for a whole range, which is not empty.
+bool is_readable(std::uintptr_t address, std::size_t bytes);
 
 /// The string at a pointer that may be bad, or empty if it is. At most a path's length.
 std::string_view readable_text(const char* text);

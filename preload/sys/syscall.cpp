@@ -4,6 +4,8 @@
 
 namespace layertrace::sys {
 
+bool status_of(const char* path, struct stat& status) { return call(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0; }
+
 std::size_t read_file(const char* path, char* out, std::size_t capacity) {
   // A named pipe that someone has put in its place must not make us wait.
   const long descriptor = call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

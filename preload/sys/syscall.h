@@ -2,17 +2,14 @@
 
 // System calls that go around libc: they leave errno alone, are not cancellation points, and reach no other hook.
 
-#include <sys/syscall.h>
+#include <sys/stat.h>
 
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
-#if !defined(__x86_64__)
-#error "The shim runs on x86-64 only. Build the analyzer alone with -DLAYERTRACE_SHIM=OFF."
-#endif
+#include "preload/sys/processor.h"
 
 namespace layertrace::sys {
 
@@ -23,19 +20,6 @@ long as_argument(T value) {
   } else {
     return static_cast<long>(value);
   }
-}
-
-template <class... Arguments>
-long call_uncounted(long number, Arguments... arguments) {
-  const std::array<long, 6> values{as_argument(arguments)...};
-  const long fourth = values[3];
-  const long fifth = values[4];
-  const long sixth = values[5];
-  asm volatile("mov %4, %%r10; mov %5, %%r8; mov %6, %%r9; syscall"
-               : "+a"(number)
-               : "D"(values[0]), "S"(values[1]), "d"(values[2]), "g"(fourth), "g"(fifth), "g"(sixth)
-               : "rcx", "r8", "r9", "r10", "r11", "memory");
-  return number;
 }
 
 /// The shim's own reads and writes, which the kernel counts among the process's.
@@ -60,10 +44,10 @@ template <class... Arguments>
 [[gnu::always_inline]] inline long call(long number, Arguments... arguments) {
   const bool reads = number == SYS_read || number == SYS_pread64;
   if (!reads && number != SYS_write && number != SYS_pwrite64 && number != SYS_writev)
-    return call_uncounted(number, arguments...);
+    return enter_kernel(number, {as_argument(arguments)...});
   OwnIo::Calls& calls = reads ? own_io.reads : own_io.writes;
   ++calls.begun;
-  const long result = call_uncounted(number, arguments...);
+  const long result = enter_kernel(number, {as_argument(arguments)...});
   if (result > 0) calls.bytes += result;
   ++calls.ended;
   return result;
@@ -71,6 +55,9 @@ template <class... Arguments>
 
 inline int process_id() { return static_cast<int>(call(SYS_getpid)); }
 inline int thread_id() { return static_cast<int>(call(SYS_gettid)); }
+
+/// Follows links. False on failure.
+bool status_of(const char* path, struct stat& status);
 
 /// Reads the start of a small file. Returns the number of bytes, zero on failure.
 std::size_t read_file(const char* path, char* out, std::size_t capacity);

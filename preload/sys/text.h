@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 #include <climits>
@@ -34,7 +36,9 @@ class Text {
   }
 
   /// Becomes the target of a symbolic link, or empty.
-  Text& read_link(const char* link) { return resize(std::max(0L, call(SYS_readlink, link, bytes_.data(), kCapacity))); }
+  Text& read_link(const char* link) {
+    return resize(std::max(0L, call(SYS_readlinkat, AT_FDCWD, link, bytes_.data(), kCapacity)));
+  }
 
   /// Becomes the start of a file, or empty.
   Text& read_file(const char* path) { return resize(sys::read_file(path, bytes_.data(), kCapacity)); }

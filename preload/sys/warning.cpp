@@ -13,7 +13,14 @@
 #include "preload/sys/syscall.h"
 #include "preload/sys/trusted_path.h"
 
+#pragma weak strerrordesc_np  // glibc 2.32, which retired the table below
+
 namespace layertrace::sys {
+
+// NOLINTNEXTLINE(modernize-avoid-c-arrays)
+[[gnu::weak, gnu::visibility("default")]] extern const char* const old_descriptions[] asm("sys_errlist");
+[[gnu::weak, gnu::visibility("default")]] extern const int old_description_count asm("sys_nerr");
+
 namespace {
 
 iovec part(std::string_view text) { return {const_cast<char*>(text.data()), text.size()}; }
@@ -32,6 +39,13 @@ void take_pending(int signal) {
   call(SYS_rt_sigtimedwait, &set, nullptr, &no_wait, sizeof set);
 }
 
+/// Unlike strerror, this never allocates. Null if the number is unknown.
+const char* describe(int error) {
+  if (error == kPlantedLink) return "Another user's symbolic link is on its path";
+  if (&strerrordesc_np != nullptr) return strerrordesc_np(error);
+  return error > 0 && error < old_description_count ? old_descriptions[error] : nullptr;
+}
+
 }  // namespace
 
 void remember_standard_error() { first_standard_error = identify_standard_error(); }
@@ -39,9 +53,7 @@ void remember_standard_error() { first_standard_error = identify_standard_error(
 void warn(const SignalsBlocked& /*proof*/, std::string_view what, std::string_view path, int error,
           std::string_view advice) {
   if (identify_standard_error() != first_standard_error) return;
-  // Unlike strerror, this never allocates.
-  const char* description =
-      error == kPlantedLink ? "Another user's symbolic link is on its path" : strerrordesc_np(error);
+  const char* description = describe(error);
   const std::array parts{
       part("layertrace: "), part(what),   part(" "),
       part(path),           part(": "),   part(description == nullptr ? "unknown error" : description),

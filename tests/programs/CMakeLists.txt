@@ -45,6 +45,11 @@ add_executable(mapped_files mapped_files.c)
 add_library(async_io MODULE async_io.c)
 target_link_libraries(async_io PRIVATE aio uring)
 
+add_executable(engine_arguments engine_arguments.cpp)
+add_library(engine_functions SHARED engine_arguments.cpp)
+target_compile_definitions(engine_functions PRIVATE LIBRARY)
+target_link_libraries(engine_arguments PRIVATE engine_functions)
+
 add_library(nvtx_library SHARED nvtx_library.c)
 target_link_libraries(nvtx_forms PRIVATE nvtx_library)
 
@@ -99,3 +104,9 @@ if(TARGET double_cuda)
     $<TARGET_FILE:nccl_on_double> -Xlinker -rpath=${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 endif()
 include(recording.cmake)
+
+# Those that need nothing of CUDA's, for tools/cross.
+get_directory_property(programs BUILDSYSTEM_TARGETS)
+get_directory_property(hazards DIRECTORY hazards BUILDSYSTEM_TARGETS)
+list(FILTER programs EXCLUDE REGEX "cuda|gpu_|nvcc|double|second_client|sanitized_core|recorder_races")
+add_custom_target(traced_programs DEPENDS ${programs} ${hazards})

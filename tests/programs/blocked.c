@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "processor.h"
 
 static char bytes[1 << 20];
 static int empty;
@@ -71,7 +72,7 @@ int main(int count, char** arguments) {
   pthread_kill(start("interrupted", SYS_read), SIGUSR1);
   while (!handled) usleep(500);
   pthread_kill(start("jumper", SYS_read), SIGUSR2);
-  await_system_call(SYS_pause);
+  await_system_call(SYSTEM_CALL_OF_PAUSE);
   const pthread_t cancelled = start("cancelled", SYS_read);
   CHECK(pthread_cancel(cancelled) == 0 && pthread_join(cancelled, NULL) == 0);
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "processor.h"
 
 enum { kMiB = 1 << 20 };
 
@@ -66,8 +67,7 @@ int main(int count, char** arguments) {
     if (fork() == 0) {
       // None of this passes a hook.
       char bytes[1000];
-      long call = SYS_read;
-      __asm__ volatile("syscall" : "+a"(call) : "D"(zero), "S"(bytes), "d"(sizeof bytes) : "rcx", "r11", "memory");
+      raw_system_call(SYS_read, zero, (long)bytes, sizeof bytes);
       while (clock() < CLOCKS_PER_SEC / 10) continue;
       _exit(0);
     }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "processor.h"
 
 enum { kHighest = 1100 };
 
@@ -25,11 +26,7 @@ static void fill_every_descriptor(long (*duplicate)(int, int)) {
 }
 
 static long by_libc(int from, int to) { return dup2(from, to); }
-static long by_system_call(int from, int to) {
-  long result = SYS_dup2;
-  __asm__ volatile("syscall" : "+a"(result) : "D"(from), "S"(to) : "rcx", "r11", "memory");
-  return result;
-}
+static long by_system_call(int from, int to) { return from == to ? to : raw_system_call(SYS_dup3, from, to, 0); }
 
 int main(void) {
   leave_blocks();

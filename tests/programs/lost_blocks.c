@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "processor.h"
 
 typedef struct Node {
   struct Node* volatile next;
@@ -136,7 +137,7 @@ OWN_FRAME void lend_stack(int by_signal) {
 }
 
 OWN_FRAME void keep_in_register(void) {
-  register void* block __asm__("r13") = malloc(120);
+  register void* block __asm__(PRESERVED_REGISTER) = malloc(120);
   __asm__ volatile("" : : "r"(block));
   void (*volatile end)(int) = exit;
   end(3);

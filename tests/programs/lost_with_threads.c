@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "processor.h"
 
 static sem_t ready;
 static _Thread_local void* volatile own;
@@ -59,18 +60,14 @@ static volatile int spinning;
 static void* keep_in_register(void* unused) {
   void* block = malloc(14);
   sem_post(&ready);
-  __asm__ volatile("lock incl %1; 1: pause; jmp 1b" : : "r"(block), "m"(spinning));
+  SPIN_WITH_REGISTER(block, spinning);
   return NULL;
 }
 
 static void* keep_in_vector_register(void* unused) {
   sem_post(&ready);
   void* block = malloc(15);
-  __asm__ volatile(
-      "movq %%rax, %%xmm9; .irp r, eax, ecx, edx, esi, edi, r8d, r9d, r10d, r11d; xor %%\\r, %%\\r; .endr;"
-      "lock incl spinning(%%rip); 1: pause; jmp 1b"
-      :
-      : "a"(block));
+  SPIN_WITH_VECTOR_REGISTER(block, spinning);
   return NULL;
 }
 

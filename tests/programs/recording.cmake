@@ -11,6 +11,8 @@ target_include_directories(sanitized_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(sanitized_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(sanitized_core PRIVATE schema_flatbuffers ${ZSTD_ARCHIVE})
 target_compile_options(sanitized_core PUBLIC -O1 -fsanitize=thread)
+# The sanitizer ignores fences. Ours order stores for a reader in another process, which it cannot see either.
+target_compile_options(sanitized_core PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 target_link_options(sanitized_core PUBLIC -fsanitize=thread)
 add_executable(recorder_races EXCLUDE_FROM_ALL recorder_races.cpp)
 target_link_libraries(recorder_races PRIVATE sanitized_core)

@@ -1,4 +1,5 @@
 // Many short-lived threads with the least stack that is allowed, one that is named, and one that is cancelled.
+#include <limits.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -26,7 +27,7 @@ static void* block_in_read(void* unused) {
 
 int main(void) {
   pthread_attr_t small;
-  CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 16384) == 0);
+  CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN) == 0);
   pthread_t thread;
   for (long index = 0; index < 1000; ++index) {
     CHECK(pthread_create(&thread, &small, leave_blocks, (void*)(index == 0 ? 20001L : 1L)) == 0);

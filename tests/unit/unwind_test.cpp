@@ -2,11 +2,11 @@
 
 #define UNW_LOCAL_ONLY
 #include <alloca.h>
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <libunwind.h>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <map>
@@ -14,7 +14,7 @@
 #include <regex>
 #include <thread>
 
-#include "preload/stack/cursor.h"
+#include "preload/stack/module_finder.h"
 #include "preload/stack/route_cache.h"
 #include "preload/stack/trail.h"
 
@@ -36,11 +36,7 @@ struct Trace {
 Trace ours;
 Trace theirs;
 
-UnwindRule rule_at(std::uintptr_t address) {
-  dl_find_object found;
-  return _dl_find_object(reinterpret_cast<void*>(address), &found) == 0 ? find_unwind_rule(found.dlfo_eh_frame, address)
-                                                                        : UnwindRule{};
-}
+UnwindRule rule_at(std::uintptr_t address) { return find_unwind_rule(find_module(address).eh_frame_header, address); }
 
 Trail trail;
 Trail::Walk last_walk;
@@ -49,7 +45,8 @@ Trail::Walk last_walk;
 [[gnu::noinline]] void take_both(void (*with_frame)(const void*) = nullptr) {
   static thread_local ReadableStack stack;
   ours = theirs = {};
-  last_walk = trail.walk(Cursor::caller_of(__builtin_frame_address(0)), stack, [](std::uintptr_t address) {
+  const void* frame = HOOK_FRAME;
+  last_walk = trail.walk(Cursor::caller_of(frame), stack, [](std::uintptr_t address) {
     return Site{1, rule_at(address)};
   });
   trail.keep(last_walk);
@@ -60,7 +57,7 @@ Trail::Walk last_walk;
     rule = last_walk.frames[index].site.rule;
   }
   ours.complete = rule.kind == UnwindRule::kOutermost;
-  if (with_frame != nullptr) with_frame(__builtin_frame_address(0));
+  if (with_frame != nullptr) with_frame(frame);
 
   unw_context_t context;
   unw_cursor_t reference;
@@ -207,16 +204,29 @@ TEST(Unwind, ARememberedRouteNamesOnlyItsOwnStack) {
   EXPECT_GT(recalled, 500);
 }
 
-// A long table, in which the rule changes at every instruction.
+#if defined(__aarch64__)
+constexpr std::size_t kInstructionBytes = 4;
+UnwindRule saving_both(UnwindRule::Kind kind, std::uint32_t words) {
+  return {kind, UnwindRule::kBelowCfa, 1, UnwindRule::kFpBelowReturn, words};
+}
+#else
+constexpr std::size_t kInstructionBytes = 1;
+UnwindRule saving_both(UnwindRule::Kind kind, std::uint32_t words) { return {kind, 2, words}; }
+#endif
+
+// A long table, in which the rule changes at every instruction. It is never run.
 asm(R"(
   .pushsection .text
+  .balign 4
+  .globl many_pushes
 many_pushes:
   .cfi_startproc
+  .cfi_def_cfa_offset 8
   .rept 400
-  push %rax
+  nop
   .cfi_adjust_cfa_offset 8
   .endr
-  ud2
+  nop
   .cfi_endproc
   .popsection
 )");
@@ -224,11 +234,10 @@ extern "C" void many_pushes();
 
 TEST(Unwind, ABookmarkGivesTheSameRulesInAnyOrder) {
   const auto start = reinterpret_cast<std::uintptr_t>(&many_pushes);
-  dl_find_object found;
-  ASSERT_EQ(_dl_find_object(reinterpret_cast<void*>(start), &found), 0);
+  const void* table = find_module(start).eh_frame_header;
   UnwindBookmark bookmark;
   for (const std::uint32_t pushes : {0, 1, 1, 7, 300, 299, 400, 3, 4}) {
-    const UnwindRule rule = find_unwind_rule(found.dlfo_eh_frame, start + pushes, &bookmark);
+    const UnwindRule rule = find_unwind_rule(table, start + pushes * kInstructionBytes, &bookmark);
     EXPECT_EQ(rule.kind, UnwindRule::kFromSp);
     EXPECT_EQ(rule.offset_words, pushes + 1);
     EXPECT_NE(bookmark.entry, nullptr);
@@ -288,19 +297,19 @@ TEST(Unwind, FromAnyInstructionOfRealCode) {
 }
 
 TEST(Unwind, StopsAtAGuardPageInsteadOfFaulting) {
-  constexpr std::size_t kPage = 4096;
-  auto* pages = static_cast<char*>(mmap(nullptr, 2 * kPage, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  ASSERT_EQ(mprotect(pages + kPage, kPage, PROT_NONE), 0);
+  const std::uint32_t page = getpagesize();
+  auto* pages = static_cast<char*>(mmap(nullptr, std::size_t{2} * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(pages + page, page, PROT_NONE), 0);
   const auto start = reinterpret_cast<std::uintptr_t>(pages);
   const auto can_step = [&](std::uintptr_t fp, UnwindRule rule) {
     ReadableStack stack;
     stack.enter(start);
     return Cursor{0, start, fp}.step(rule, stack);
   };
-  EXPECT_TRUE(can_step(0, {UnwindRule::kFromSp, 0, kPage / 8}));
-  EXPECT_FALSE(can_step(0, {UnwindRule::kFromSp, 0, kPage / 8 + 1}));
-  for (const std::uintptr_t wild : {std::uintptr_t{0}, start + kPage - 12, ~std::uintptr_t{0} - 20}) {
-    EXPECT_FALSE(can_step(wild, {UnwindRule::kFromFp, 2, 2})) << wild;
+  EXPECT_TRUE(can_step(0, saving_both(UnwindRule::kFromSp, page / 8)));
+  EXPECT_FALSE(can_step(0, saving_both(UnwindRule::kFromSp, page / 8 + 1)));
+  for (const std::uintptr_t wild : {std::uintptr_t{0}, start + page - 12, ~std::uintptr_t{0} - 20}) {
+    EXPECT_FALSE(can_step(wild, saving_both(UnwindRule::kFromFp, 2))) << wild;
   }
 }
 

@@ -20,10 +20,8 @@ if TYPE_CHECKING:
 
     from . import shim
 
-shim.PASS, shim.MODULE, shim.OPERATOR = 1, 2, 3
-shim.TIMED, shim.UNTIMED, shim.GATHERS = 0, 1, 2
-shim.LAYERS, shim.OPERATORS = 1, 2
-shim.UNKNOWN = -1
+shim.PASS, shim.MODULE = 1, 2
+shim.TIMED, shim.GATHERS = 0, 2
 
 package = type(sys)("layertrace")
 vars(package)["shim"] = shim

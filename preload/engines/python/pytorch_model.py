@@ -8,7 +8,7 @@ import torch
 
 from . import shim
 
-TYPE_NAMES = {"bfloat16": "bf16", "float8_e4m3fn": "f8e4m3", "bool": "bool"}
+TYPE_NAMES = {"bfloat16": "bf16", "float8_e4m3fn": "f8e4m3"}
 TYPE_WORDS = {"float8_": "f8", "float": "f", "uint": "u", "int": "i", "complex": "c"}
 
 

@@ -74,7 +74,6 @@ class Tree:
             if not index:
                 raise MemoryError("there are too many")
             node = self.nodes[index] = Node(index, model, prefix, path, scope == shim.PASS, is_registered)
-            node.module = weakref.ref(module)
             self.labelled[label] = node
             if opaque:
                 self.say(False, "pytorch_compiled", f"The layers and FLOPs inside {name}: it is compiled or scripted.")

@@ -53,14 +53,15 @@ static void fail(void) {
   SHOW(munmap(bad, 10));
 
   // A path that runs into a page that cannot be read.
-  char* page = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  page[4095] = 'x';
-  SHOW(mprotect(page + 4096, 4096, PROT_NONE) + open(page + 4095, O_RDONLY));
+  const size_t size = getpagesize();
+  char* page = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  page[size - 1] = 'x';
+  SHOW(mprotect(page + size, size, PROT_NONE) + open(page + size - 1, O_RDONLY));
 }
 
 static void be_interrupted(void) {
   int ends[2];
-  CHECK(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, 4096) == 4096);
+  CHECK(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, 4096) == getpagesize());
   CHECK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, NULL) == 0);
   CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL) == 0);
   SHOW(read(ends[0], bytes, 1));

@@ -5,12 +5,12 @@
 #include <unwind.h>
 
 #include "check.h"
+#include "processor.h"
 
 void __register_frame(void* table);    // NOLINT(bugprone-reserved-identifier)
 void __deregister_frame(void* table);  // NOLINT(bugprone-reserved-identifier)
 
-// push %rax; call *%rdi; pop %rcx; ret
-static const unsigned char kCode[] = {0x50, 0xff, 0xd7, 0x59, 0xc3};
+static const unsigned char kCode[] = {GENERATED_CODE};
 
 static struct __attribute__((packed, aligned(8))) {
   unsigned char common[24];
@@ -19,7 +19,7 @@ static struct __attribute__((packed, aligned(8))) {
   unsigned char rules[8];
   uint32_t end;
 } table = {
-    {20, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0x78, 16, 0x0c, 7, 8, 0x90, 1}, 28, 28, 0, sizeof kCode, {0x41, 0x0e, 16}, 0};
+    {20, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0x78, GENERATED_COMMON_RULES}, 28, 28, 0, sizeof kCode, {GENERATED_RULES}, 0};
 
 static _Unwind_Reason_Code count_frame(struct _Unwind_Context* context, void* frames) {
   ++*(int*)frames;
@@ -37,6 +37,7 @@ int main(void) {
   void* code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   memcpy(code, kCode, sizeof kCode);
   CHECK(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
+  __builtin___clear_cache(code, (char*)code + sizeof kCode);
   table.start = (uintptr_t)code;
   for (int round = 0; round < 10; ++round) {
     __register_frame(&table);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "processor.h"
 
 OWN_FRAME void leave_in_handler(int signal) {
   use(malloc(1818));
@@ -12,18 +13,16 @@ OWN_FRAME void leave_in_handler(int signal) {
 void ends_with_a_call(void);
 __asm__(
     ".text\n"
-    ".type ends_with_a_call, @function\n"
+    ".type ends_with_a_call, %function\n"
     "ends_with_a_call:\n"
     ".cfi_startproc\n"
-    "push %rax\n"
-    ".cfi_adjust_cfa_offset 8\n"
-    "call faults_at_once\n"
+    END_WITH_CALL_OF(faults_at_once)
     ".cfi_endproc\n"
     ".size ends_with_a_call, . - ends_with_a_call\n"
-    ".type faults_at_once, @function\n"
+    ".type faults_at_once, %function\n"
     "faults_at_once:\n"
     ".cfi_startproc\n"
-    "ud2\n"
+    ILLEGAL_INSTRUCTION
     ".cfi_endproc\n"
     ".size faults_at_once, . - faults_at_once\n");
 

@@ -18,9 +18,10 @@ static void forward_arguments(void) {
   lock = (struct flock){.l_type = F_WRLCK};
   CHECK(fcntl(open("with_mode", O_RDWR), F_OFD_GETLK, &lock) == 0 && lock.l_start == 5 && lock.l_len == 7);
 
-  char* place = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const size_t page = getpagesize();
+  char* place = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   place[0] = 'x';
-  CHECK(mremap(place, 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, place + 4096) == place + 4096 && place[4096] == 'x');
+  CHECK(mremap(place, page, page, MREMAP_MAYMOVE | MREMAP_FIXED, place + page) == place + page && place[page] == 'x');
 }
 
 // Each next file takes the same number by a call that has no hook.

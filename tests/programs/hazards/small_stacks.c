@@ -25,9 +25,10 @@ static void handle(int signal) { make_every_call("by_handler"); }
 
 static void on_signal_stack(void) {
   const size_t size = sysconf(_SC_MINSIGSTKSZ) + kHandlersRoom;
-  char* memory = mmap(NULL, 4096 + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  CHECK(mprotect(memory, 4096, PROT_NONE) == 0);
-  CHECK(sigaltstack(&(stack_t){.ss_sp = memory + 4096, .ss_size = size}, NULL) == 0);
+  const size_t page = getpagesize();
+  char* memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(mprotect(memory, page, PROT_NONE) == 0);
+  CHECK(sigaltstack(&(stack_t){.ss_sp = memory + page, .ss_size = size}, NULL) == 0);
   CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, NULL) == 0);
   // In a child, the handler's first call starts a stream too.
   if (_Fork() == 0) _exit(raise(SIGUSR1));

@@ -1,0 +1,58 @@
+# A target that links `old_glibc` runs on glibc 2.17 and later, whichever one it is built on. It is linked against empty
+# libraries that have just the names and versions of glibc_imports.txt, so using anything newer fails the build.
+set(imports_file ${CMAKE_CURRENT_LIST_DIR}/glibc_imports.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${imports_file})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(loader_name ld-linux-aarch64.so.1)
+  set(first_version 2.17)
+else()
+  set(loader_name ld-linux-x86-64.so.2)
+  set(first_version 2.2.5)
+endif()
+
+function(add_empty_library library soname)
+  file(STRINGS ${imports_file} lines REGEX "^${library} ")
+  foreach(line IN LISTS lines)
+    string(REPLACE " " ";" names "${line}")
+    list(POP_FRONT names _ version)
+    if(version VERSION_LESS first_version)
+      set(version ${first_version})
+    endif()
+    list(APPEND versions ${version})
+    foreach(name IN LISTS names)
+      if(name MATCHES "(.*)\\*")
+        set(name ${CMAKE_MATCH_1})
+        string(APPEND source "void* ${name};\n")
+      else()
+        string(APPEND source "void ${name}(void) {}\n")
+      endif()
+      string(APPEND in_${version} " ${name};")
+    endforeach()
+  endforeach()
+  list(REMOVE_DUPLICATES versions)
+  foreach(version IN LISTS versions)
+    string(APPEND script "GLIBC_${version} {${in_${version}} };\n")
+  endforeach()
+
+  # A name of its own, so that nothing takes the file for the real library.
+  string(MAKE_C_IDENTIFIER empty_${library} target)
+  set(base ${PROJECT_BINARY_DIR}/old_glibc/${target})
+  file(CONFIGURE OUTPUT ${base}.c CONTENT "${source}")
+  file(CONFIGURE OUTPUT ${base}.map CONTENT "${script}")
+  add_custom_command(OUTPUT ${base}.so DEPENDS ${base}.c ${base}.map
+    COMMAND ${CMAKE_C_COMPILER} -shared -fPIC -nostdlib -fno-builtin -w -Wl,-soname,${soname},--version-script,${base}.map
+            -o ${base}.so ${base}.c)
+  add_custom_target(${target} DEPENDS ${base}.so)
+  add_dependencies(old_glibc ${target})
+  target_link_libraries(old_glibc INTERFACE -Wl,${base}.so)  # as a flag, or CMake would add a run path
+  set_property(TARGET old_glibc APPEND PROPERTY INTERFACE_LINK_DEPENDS ${base}.so)
+endfunction()
+
+add_library(old_glibc INTERFACE)
+target_compile_options(old_glibc INTERFACE -fPIC -U_FORTIFY_SOURCE)  # or a program would copy the empty variables
+target_link_options(old_glibc INTERFACE -nodefaultlibs LINKER:--as-needed)
+target_link_libraries(old_glibc INTERFACE c_nonshared gcc)
+foreach(library libc.so.6 libdl.so.2 libpthread.so.0)
+  add_empty_library(${library} ${library})
+endforeach()
+add_empty_library(loader ${loader_name})
