@@ -5,7 +5,8 @@ add_folder(analyzer/table USES fmt::fmt)
 # The shared runtime comes first, so that only the demangler is taken from its static part.
 add_folder(analyzer/model USES fmt::fmt tsl::robin_map PRIVATE stdc++ supc++)
 add_folder(analyzer/onnx USES analyzer_model schema PRIVATE simdjson::simdjson)
-add_folder(analyzer/capture USES analyzer_onnx PRIVATE schema_flatbuffers Threads::Threads ${ZSTD_ARCHIVE})
+add_folder(analyzer/capture USES analyzer_model analyzer_onnx schema
+  PRIVATE schema_flatbuffers Threads::Threads ${ZSTD_ARCHIVE})
 add_folder(analyzer/import USES analyzer_model
   PRIVATE analyzer_capture simdjson::simdjson SQLite::SQLite3 Threads::Threads ZLIB::ZLIB ${ZSTD_ARCHIVE})
 add_folder(analyzer/symbols USES analyzer_model PRIVATE schema PkgConfig::elfutils)
@@ -15,19 +16,23 @@ add_folder(analyzer/analysis USES analyzer_derive analyzer_table)
 add_folder(analyzer/findings USES analyzer_table)
 add_folder(analyzer/report USES analyzer_derive analyzer_table
   PRIVATE analyzer_structure analyzer_analysis analyzer_findings analyzer_symbols)
-add_folder(analyzer/query USES analyzer_report PRIVATE analyzer_analysis analyzer_symbols SQLite::SQLite3)
-add_folder(analyzer/diff USES analyzer_report PRIVATE analyzer_analysis)
+target_include_directories(analyzer_report SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
+add_folder(analyzer/query USES analyzer_report PRIVATE analyzer_analysis SQLite::SQLite3)
+add_folder(analyzer/diff USES analyzer_report)
 add_folder(analyzer/render USES analyzer_table PRIVATE nlohmann_json::nlohmann_json)
-add_folder(analyzer/closeup USES analyzer_report PRIVATE analyzer_analysis analyzer_symbols)
+add_folder(analyzer/closeup USES analyzer_report PRIVATE analyzer_analysis)
 add_folder(analyzer/html USES analyzer_table PRIVATE analyzer_render ZLIB::ZLIB)
 add_folder(analyzer/export USES analyzer_report
   PRIVATE analyzer_analysis analyzer_query analyzer_render schema SQLite::SQLite3 ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(analyzer_export SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 add_subdirectory(export/arrow)
 add_folder(analyzer/launch USES analyzer_model)
+add_folder(analyzer/doctor USES analyzer_table
+  PRIVATE analyzer_capture analyzer_launch analyzer_report analyzer_symbols PkgConfig::elfutils)
+add_subdirectory(doctor/probe)
 add_folder(analyzer/cli
   PRIVATE analyzer_capture analyzer_diff analyzer_import analyzer_launch analyzer_query analyzer_render analyzer_report
-  analyzer_closeup analyzer_export analyzer_html analyzer_symbols CLI11::CLI11)
+  analyzer_closeup analyzer_doctor analyzer_export analyzer_html analyzer_symbols CLI11::CLI11)
 target_compile_definitions(analyzer_cli PRIVATE LAYERTRACE_VERSION="${PROJECT_VERSION}")
 
 # The page and its chart library are part of the program, so that a report needs no other file.

@@ -5,6 +5,13 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
+# Debian's packages of the libraries that the product, and then its tests, are built with.
+# shellcheck disable=SC2034
+product_libraries=(libflatbuffers-dev libzstd-dev libxxhash-dev libcli11-dev libdw-dev libelf-dev libfmt-dev
+  libsimdjson-dev libsqlite3-dev nlohmann-json3-dev robin-map-dev zlib1g-dev libprotozero-dev libutfcpp-dev node-d3)
+# shellcheck disable=SC2034
+test_libraries=(libgtest-dev libunwind-dev libaio-dev liburing-dev)
+
 say() { printf '%s\n' "$*" >&2; }
 fail() {
   say "$(basename "$0"): $*"

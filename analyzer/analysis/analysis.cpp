@@ -4,7 +4,8 @@
 
 namespace layertrace::analysis {
 
-// Each is defined in the file of its name.
+// Each is defined in the file of its name, and its parts lie in files that begin alike; growth* are those of leaks.
+// None includes another's: what two of them need lives in derive/.
 using Factory = std::unique_ptr<Analysis>(const Context&);
 Factory make_steps;
 Factory make_layers;
@@ -35,6 +36,8 @@ Factory make_unfinished_calls;
 Factory make_rank_use;
 Factory make_hosts;
 
+// They finish in this order, and three give later ones something as they do: layers its LayerPaths, collective_calls
+// its ClockCompared to hosts, and steps its table to rank_use.
 std::vector<std::unique_ptr<Analysis>> make_analyses(const Context& context) {
   std::vector<std::unique_ptr<Analysis>> analyses;
   analyses.push_back(make_steps(context));

@@ -34,6 +34,8 @@ struct Output {
   /// Whether the subject was recorded for any of the processes.
   bool recorded(bool Recorded::*subject) const;
 
+  Cell allocation_stack(Space space, StackId id) const { return (is_cuda(space) ? cuda_stack : stack)(id); }
+
   const std::vector<const Process*>& processes;
   const std::function<Cell(StackId)>& stack;
   /// The same for a CUDA call, without the frames of a static runtime or of nvcc's stubs.

@@ -7,11 +7,13 @@
 
 #include "analyzer/analysis/collective_finder.h"
 #include "analyzer/analysis/collective_log.h"
-#include "analyzer/analysis/work_kinds.h"
+#include "analyzer/derive/device_clock.h"
 #include "analyzer/derive/host_clocks.h"
 
 namespace layertrace::analysis {
 namespace {
+
+using derive::DeviceClock;
 
 /// Measures the compute that runs beside each collective of one GPU.
 class Overlap {
@@ -59,7 +61,7 @@ struct Seat {
 
 class CollectiveCallAnalysis final : public Analysis {
  public:
-  explicit CollectiveCallAnalysis(const Context& context) : context_(context), kinds_(context), finder_(context) {
+  explicit CollectiveCallAnalysis(const Context& context) : context_(context), finder_(context) {
     context.bus.on<ProcessBegan>([this](const ProcessBegan& event) {
       process_ = &event.process;
       if (job_rank()) job_size_ = process_->job.ranks;
@@ -88,7 +90,7 @@ class CollectiveCallAnalysis final : public Analysis {
   }
 
   void on_work(const derive::PlacedWork& placed) {
-    const DeviceClock::Work work = kinds_.describe(placed);
+    const DeviceClock::Work work = DeviceClock::describe(placed);
     const bool communicates = work.kind == DeviceClock::kCollective;
     const Collective what = communicates ? finder_.take(placed) : Collective();
     if (!placed.work.duration) return;
@@ -133,7 +135,6 @@ class CollectiveCallAnalysis final : public Analysis {
   }
 
   Context context_;
-  WorkKinds kinds_;
   CollectiveFinder finder_;
   std::set<Collective> sorts_;
   std::deque<Rank> ranks_;

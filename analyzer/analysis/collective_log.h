@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analyzer/analysis/analysis.h"
-#include "analyzer/analysis/device_clock.h"
+#include "analyzer/derive/device_clock.h"
 #include "analyzer/model/collective_events.h"
 
 namespace layertrace::analysis {
@@ -18,7 +18,7 @@ struct Rank {
   bool number_is_the_jobs = number.has_value();
   std::int64_t largest_communicator = 0;
   std::size_t lanes = 0;
-  DeviceClock clock;
+  derive::DeviceClock clock;
   Nanos idle_outside_steps = 0;
   std::uint64_t collectives = 0;
   Nanos longest_exposed = 0;
@@ -66,9 +66,6 @@ struct Meeting {
 
 /// Puts each run in exactly one meeting, and gives the ranks their clock offsets.
 void match_collectives(const std::deque<Lane>& lanes, const std::function<void(const Meeting&)>& visit);
-
-/// The analysis itself. As it finishes it publishes how the ranks' clocks compare.
-std::unique_ptr<Analysis> make_collective_calls(const Context& context);
 
 /// Adds `collective_types`, `collective_calls` and `ranks`.
 void add_collective_tables(const std::deque<Lane>& lanes, const std::deque<Rank>& ranks, Output& output);

@@ -100,7 +100,7 @@ Table ranks_table(const std::deque<Rank>& ranks) {
   const auto compared = [](auto Rank::*member) {
     return [member](Row row) { return null_unless(row->compared != 0, row->*member); };
   };
-  const auto exposed = [](Row row) { return row->clock.time_in(DeviceClock::kCollective); };
+  const auto exposed = [](Row row) { return row->clock.time_in(derive::DeviceClock::kCollective); };
   const auto total = [](Row row) { return row->clock.all_collective_time(); };
   return make_table<Row>(
       "ranks", "Each process and GPU that ran a collective.", rows,
@@ -112,7 +112,7 @@ Table ranks_table(const std::deque<Rank>& ranks) {
        {"working_ns", Unit::kNanos, "From its first GPU work to its last, less idle time outside steps.",
         [](Row row) { return row->clock.span() - row->idle_outside_steps; }},
        {"compute_ns", Unit::kNanos, "The union of its other kernels.",
-        [](Row row) { return row->clock.time_in(DeviceClock::kCompute); }},
+        [](Row row) { return row->clock.time_in(derive::DeviceClock::kCompute); }},
        {"idle_ns", Unit::kNanos, "The part of working_ns in which it ran nothing.",
         [](Row row) { return row->clock.idle() - row->idle_outside_steps; }},
        {"collective_ns", Unit::kNanos, "The union of its collectives.", total},

@@ -2,6 +2,7 @@
 
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/derive/gpu_facts.h"
+#include "analyzer/model/event_names.h"
 
 namespace layertrace::analysis {
 namespace {
@@ -40,8 +41,6 @@ class CopyAnalysis final : public Analysis {
 
   void finish(Output& output) override {
     using Row = decltype(copies_)::value_type;
-    constexpr std::array kDirections{"host_to_host",     "host_to_device", "device_to_host",
-                                     "device_to_device", "unspecified",    "peer_to_peer"};
     const auto bytes = [](Flow Tally::*flow) {
       return [flow](const Row& row) {
         return null_unless(row.second.pinned.bytes + row.second.pageable.bytes != 0, (row.second.*flow).bytes);
@@ -51,7 +50,7 @@ class CopyAnalysis final : public Analysis {
     output.tables.push_back(make_table<Row>(
         "copies", "CUDA copies in each direction.", copies_,
         {{"direction", Unit::kText, "Without CUPTI it is as the call states it, and unspecified for cudaMemcpyDefault.",
-          [&](const Row& row) { return kDirections[index_of(row.first)]; }},
+          [&](const Row& row) { return kCopyDirectionNames[index_of(row.first)]; }},
          {"calls", Unit::kCount, "Copies made.", [](const Row& row) { return row.second.calls; }},
          {"total_bytes", Unit::kBytes, "Their sizes.", [](const Row& row) { return row.second.all.bytes; }},
          {"call_ns", Unit::kNanos, "Host time in the calls, which for an asynchronous copy is not the copy's time.",

@@ -51,7 +51,7 @@ CpuAttribution::Layer CpuAttribution::of(const CpuSample& sample) const {
   std::optional<RangeNodeId> shared;
   for (const auto& [thread, busy] : busy_) {
     const RangeNodeId place = place_of(thread, busy);
-    shared = shared ? common_parent(*shared, place) : place;
+    shared = shared ? context_.ranges.common_parent(*shared, place) : place;
   }
   const RangeNodeId node = shared.value_or(RangeNodeId{});
   return {node, node != RangeNodeId{}};
@@ -68,15 +68,6 @@ RangeNodeId CpuAttribution::place_of(ThreadId thread, const Busy& busy) const {
   const RangeNodeId range = context_.open_ranges.innermost(thread);
   const auto* turn = busy.call_began ? context_.open_ranges.inferred().next_turn(thread, *busy.call_began) : nullptr;
   return turn != nullptr && turn->anchor == range ? turn->layer : range;
-}
-
-RangeNodeId CpuAttribution::common_parent(RangeNodeId first, RangeNodeId second) const {
-  const derive::RangeTree& tree = context_.ranges;
-  while (first != second) {
-    RangeNodeId& deeper = tree[first].depth >= tree[second].depth ? first : second;
-    deeper = tree[deeper].parent;
-  }
-  return first;
 }
 
 }  // namespace layertrace::analysis

@@ -30,7 +30,6 @@ class CpuAttribution {
   void forget_if_idle(ThreadId thread);
   std::optional<ThreadId> thread_of(const CpuSample& sample) const;
   derive::RangeNodeId place_of(ThreadId thread, const Busy& busy) const;
-  derive::RangeNodeId common_parent(derive::RangeNodeId first, derive::RangeNodeId second) const;
 
   Context context_;
   // Of the current process.

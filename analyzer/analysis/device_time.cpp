@@ -1,14 +1,17 @@
 // What each GPU did with its time, and why it was idle for the rest.
 
 #include <algorithm>
-#include <deque>
 #include <map>
 
-#include "analyzer/analysis/work_kinds.h"
+#include "analyzer/analysis/analysis.h"
+#include "analyzer/derive/by_gpu.h"
+#include "analyzer/derive/device_clock.h"
 #include "analyzer/model/input_limits.h"
 
 namespace layertrace::analysis {
 namespace {
+
+using derive::DeviceClock;
 
 struct Gpu {
   const Process* process;  // the first that saw it
@@ -28,10 +31,10 @@ struct Seat {
 
 class DeviceTimeAnalysis final : public Analysis {
  public:
-  explicit DeviceTimeAnalysis(const Context& context) : context_(context), kinds_(context) {
+  explicit DeviceTimeAnalysis(const Context& context) : context_(context) {
     for (const Process* process : context.processes) {
       for (const auto& [index, device] : process->gpu.devices) {
-        Gpu& gpu = gpu_of(*process, index);
+        Gpu& gpu = gpus_.of(*process, index);
         if (device.used && gpu.users++ == 0) gpu.process = process;
         if (gpu.name.empty()) gpu.name = device.name;
       }
@@ -46,7 +49,7 @@ class DeviceTimeAnalysis final : public Analysis {
 
   void finish(Output& output) override {
     std::vector<const Gpu*> rows;
-    for (Gpu& gpu : gpus_) {
+    for (Gpu& gpu : gpus_.all()) {
       std::ranges::stable_sort(gpu.shared_work, {}, &DeviceClock::Work::start);
       for (const DeviceClock::Work& work : gpu.shared_work) gpu.clock.add(work);
       gpu.clock.finish();
@@ -56,22 +59,13 @@ class DeviceTimeAnalysis final : public Analysis {
   }
 
  private:
-  /// As in the table `devices`: without a UUID, each process's GPU is taken for its own.
-  Gpu& gpu_of(const Process& process, DeviceIndex index) {
-    const auto device = process.gpu.devices.find(index);
-    const bool has_uuid = device != process.gpu.devices.end() && !device->second.uuid.empty();
-    Gpu*& gpu = has_uuid ? by_uuid_[{process.host, device->second.uuid}] : by_index_[{&process, index}];
-    if (gpu == nullptr) gpu = &gpus_.emplace_back(Gpu{&process, index});
-    return *gpu;
-  }
-
   void on_work(const derive::PlacedWork& placed) {
     if (!placed.work.duration || !context_.covers(placed.work.time)) return;
     Seat& seat = seats_[placed.work.device];
-    if (seat.gpu == nullptr) seat.gpu = &gpu_of(*process_, placed.work.device);
+    if (seat.gpu == nullptr) seat.gpu = &gpus_.of(*process_, placed.work.device);
     constexpr InputLimit kGpus{1024, "has a process with work on more than {} GPUs"};
     kGpus.enforce(seats_.size(), "the input");  // each piece of work is compared with every GPU's
-    DeviceClock::Work work = kinds_.describe(placed);
+    DeviceClock::Work work = DeviceClock::describe(placed);
     for (const auto& [index, other] : seats_) {
       if (&other == &seat) continue;
       for (const Nanos end : other.last_ends)
@@ -134,10 +128,7 @@ class DeviceTimeAnalysis final : public Analysis {
   }
 
   Context context_;
-  WorkKinds kinds_;
-  std::deque<Gpu> gpus_;
-  std::map<std::pair<const Process*, DeviceIndex>, Gpu*> by_index_;
-  std::map<std::pair<std::string, std::string>, Gpu*> by_uuid_;  // with the host
+  derive::ByGpu<Gpu> gpus_;
 
   const Process* process_ = nullptr;
   std::uint64_t processes_played_ = 0;

@@ -1,9 +1,8 @@
 #include <fmt/format.h>
 
-#include <map>
-
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/analysis/gpu_usage.h"
+#include "analyzer/derive/by_gpu.h"
 #include "analyzer/derive/gpu_model.h"
 
 namespace layertrace::analysis {
@@ -21,7 +20,7 @@ class DeviceAnalysis final : public Analysis {
   explicit DeviceAnalysis(const Context& context) : context_(context) {
     for (const Process* process : context.processes) {
       for (const auto& [index, device] : process->gpu.devices) {
-        GpuUsage& usage = usage_of(*process, index);
+        GpuUsage& usage = usages_.of(*process, index);
         usage.users += device.used ? 1 : 0;
         usage.traced = usage.traced || process->recorded.gpu;
         if (usage.device.multiprocessors == 0) usage.device = device;
@@ -30,11 +29,11 @@ class DeviceAnalysis final : public Analysis {
     context.bus.on<ProcessBegan>([this](const ProcessBegan& event) { process_ = &event.process; });
     context.bus.on<derive::GivenPeaks>([this](const derive::GivenPeaks& peaks) { given_ = peaks.gpu; });
     context.bus.on<GpuWork>([this](const GpuWork& work) {
-      if (context_.covers(work.time)) usage_of(*process_, work.device).add(work);
+      if (context_.covers(work.time)) usages_.of(*process_, work.device).add(work);
     });
     context.bus.on<GpuSample>([this](const GpuSample& sample) {
       if (!context_.covers(sample.time)) return;
-      usage_of(*process_, sample.device).add(sample);
+      usages_.of(*process_, sample.device).add(sample);
       samples_.push_back({process_->pid, sample});
     });
   }
@@ -45,23 +44,11 @@ class DeviceAnalysis final : public Analysis {
   }
 
  private:
-  /// Processes may number one GPU differently. Without a UUID, each one's is taken for its own.
-  GpuUsage& usage_of(const Process& process, DeviceIndex index) {
-    GpuUsage*& usage = by_index_[{&process, index}];
-    if (usage != nullptr) return *usage;
-    const auto device = process.gpu.devices.find(index);
-    const std::string uuid = device == process.gpu.devices.end() ? "" : device->second.uuid;
-    if (!uuid.empty()) usage = by_uuid_[{process.host, uuid}];
-    if (usage == nullptr) usage = &usages_.emplace_back(GpuUsage{process.host, index});
-    if (!uuid.empty()) by_uuid_[{process.host, uuid}] = usage;
-    return *usage;
-  }
-
   Table devices() {
     using Row = GpuUsage*;
     std::vector<Row> rows;
-    rows.reserve(usages_.size());
-    for (GpuUsage& usage : usages_) rows.push_back(&usage);
+    rows.reserve(usages_.all().size());
+    for (GpuUsage& usage : usages_.all()) rows.push_back(&usage);
     const auto property = [](std::uint64_t Device::*member) {
       return [member](Row row) { return null_unless(row->device.*member != 0, row->device.*member); };
     };
@@ -90,7 +77,7 @@ class DeviceAnalysis final : public Analysis {
          {"busy_share", Unit::kShare, "busy_ns over span_ns.",
           [&](Row row) { return ratio(row->busy_time(), span(row)); }},
          {"index", Unit::kId, "Its number in the first process that saw it.", &GpuUsage::index},
-         {"host", Unit::kText, "Its machine.", [](Row row) { return null_if_empty(row->host); }},
+         {"host", Unit::kText, "Its machine.", [](Row row) { return null_if_empty(row->process->host); }},
          {"uuid", Unit::kText, "As nvidia-smi -L gives it.", [](Row row) { return null_if_empty(row->device.uuid); }},
          {"processes", Unit::kCount, "Those that used it.",
           [](Row row) { return null_unless(row->traced, row->users); }},
@@ -152,9 +139,7 @@ class DeviceAnalysis final : public Analysis {
   Context context_;
   derive::Peaks given_;
   const Process* process_ = nullptr;
-  std::deque<GpuUsage> usages_;
-  std::map<std::pair<const Process*, DeviceIndex>, GpuUsage*> by_index_;
-  std::map<std::pair<std::string, std::string>, GpuUsage*> by_uuid_;  // with the host
+  derive::ByGpu<GpuUsage> usages_;
   std::vector<Sample> samples_;
 };
 

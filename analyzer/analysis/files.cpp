@@ -39,7 +39,7 @@ class FileAnalysis final : public Analysis {
     context.bus.on<AsyncSubmitted>([this](const AsyncSubmitted& /*request*/) { saw_async_ = true; });
     // A server always has reads waiting on its sockets.
     context.bus.on<AsyncAbandoned>([this](const AsyncAbandoned& request) {
-      abandoned_ += context_.covers(request.time) && is_storage(request.file) ? 1 : 0;
+      abandoned_ += context_.covers(request.time) && context_.catalog[request.file].is_stored() ? 1 : 0;
     });
     context.bus.on(this, &FileAnalysis::on_ended);
   }
@@ -86,10 +86,6 @@ class FileAnalysis final : public Analysis {
     Coverage coverage;
   };
 
-  bool is_storage(FileId file) const {
-    return context_.catalog[file].type == FileType::kRegular || context_.catalog[file].type == FileType::kBlockDevice;
-  }
-
   /// A path that is on different devices in different processes keeps the first.
   Entry& entry_of(FileId id) {
     Entry& entry = files_[id];
@@ -98,7 +94,7 @@ class FileAnalysis final : public Analysis {
     const Catalog& catalog = context_.catalog;
     subject.file = id;
     subject.path = catalog[catalog[id].path];
-    subject.is_storage = is_storage(id);
+    subject.is_storage = catalog[id].is_stored();
     subject.storage = shares_.storage_of(id);
     subject.was_placed = subject.storage != nullptr;
     if (subject.was_placed) subject.device_class = subject.storage->device_class;

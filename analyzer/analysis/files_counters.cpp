@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analyzer/analysis/fork_start.h"
+#include "analyzer/derive/fork_start.h"
 #include "analyzer/model/io_events.h"
 
 namespace layertrace::analysis {
@@ -26,7 +26,7 @@ void IoCounters::add(FileAction action, std::int64_t bytes) {
 }
 
 void IoCounters::on_sample(const SystemSample& sample) {
-  if (const auto fork = ForkStart::of(*process_, sample, context_))
+  if (const auto fork = derive::ForkStart::of(*process_, sample, context_.window))
     last_sample_.emplace(sample).counters = fork->counters;
   if (last_sample_ && (context_.covers(last_sample_->time) || last_sample_->time < 0)) {
     const ProcessCounters added = sample.counters.since(last_sample_->counters);
@@ -56,8 +56,8 @@ std::optional<std::uint64_t> IoCounters::unexplained_fetches() const {
 void IoCounters::end_process(const Process& process, std::uint64_t fetched_for_files) {
   current_[kFetched].attributed = static_cast<std::int64_t>(fetched_for_files);
   const bool has_last_sample = last_sample_ && last_sample_->occasion == SystemSample::Occasion::kEnd;
-  const Nanos end = has_last_sample ? last_sample_->time : std::min(process.end, context_.window.to);
-  const Nanos life = process.imported ? 0 : end - std::max(process.start, context_.window.from);
+  const Nanos end = has_last_sample ? last_sample_->time : context_.window.end_of(process);
+  const Nanos life = process.imported ? 0 : end - context_.window.start_of(process);
   for (std::size_t counter = 0; counter < totals_.size(); ++counter) {
     const Balance& balance = current_[counter];
     Balance& total = totals_[counter];

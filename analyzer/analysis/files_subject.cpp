@@ -1,4 +1,4 @@
-#include "analyzer/analysis/files_table.h"
+#include "analyzer/analysis/files_subject.h"
 
 namespace layertrace::analysis {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <vector>
 
 #include "analyzer/derive/interval_union.h"
@@ -25,8 +24,8 @@ struct GpuUsage {
   /// The union of its work.
   Nanos busy_time();
 
-  std::string host;
-  DeviceIndex index = 0;
+  const Process* process;  // the first that saw it
+  DeviceIndex index;
   Device device;
   bool traced = false;
   std::size_t users = 0;  // processes; it must be final before any work is added

@@ -36,8 +36,9 @@ std::optional<bool> is_levelling_off(const Trend& trend, const SteadyState& stea
 
 class Judge {
  public:
-  Judge(const ProcessHistory& process, const SteadyState& steady, const std::vector<Trend>& trends)
-      : process_(process), steady_(steady) {
+  Judge(const ProcessHistory& process, const SteadyState& steady, const std::vector<Trend>& trends,
+        derive::LoadingTime& loading)
+      : process_(process), steady_(steady), loading_(loading) {
     for (const Trend& trend : trends) {
       Background& background = backgrounds_[trend.history->place.first];
       const std::vector<Amount>& samples = trend.samples;
@@ -76,7 +77,8 @@ class Judge {
     if (trend.gain().blocks < kFewestBlocks && inputs_grow()) return Verdict::kContext;
     if (steady_.basis == Basis::kTime && (is_one_of_many(trend) || (was_freed && process_builds())))
       return Verdict::kLoading;
-    return is_slight(trend, shape, was_freed) ? Verdict::kSlight : Verdict::kGrowing;
+    if (is_slight(trend, shape, was_freed)) return Verdict::kSlight;
+    return steady_.basis == Basis::kTime && is_importing(trend) ? Verdict::kLoading : Verdict::kGrowing;
   }
 
   /// What all of a space's stacks did.
@@ -134,9 +136,19 @@ class Judge {
     return fall != falls.end() && *fall <= gain + margin;
   }
 
+  /// Replacing leaves the resident set as it was, so it can explain only what all stacks gained beyond that set's rise.
+  bool shows_in_resident_set(const Trend& trend) const {
+    constexpr std::int64_t kNoise = 1 << 20;
+    std::int64_t unexplained = -process_.resident.bytes;
+    for (const auto& [space, background] : backgrounds_)
+      unexplained += process_.is_resident(space) ? background.gain : 0;
+    return process_.is_resident(trend.history->place.first) && trend.gain().bytes >= std::max(kNoise, 2 * unexplained);
+  }
+
   /// A cache that was filled before the recording began seems to grow until all of it has been replaced. A free says
   /// neither the size nor the origin of such a block, so only the counts can be held against each other.
   bool may_replace_unseen(const Trend& trend) const {
+    if (shows_in_resident_set(trend)) return false;
     const Space space = trend.history->place.first;
     std::int64_t freed = 0;
     for (const auto& [other, count] : process_.unseen_frees) {
@@ -180,6 +192,10 @@ class Judge {
     return background.rising >= 32 && trend.gain().bytes < background.gain / 50;
   }
 
+  /// A package's import may end in a long loop, which looks settled. The script is one module, and under a profiler or
+  /// in a notebook it is the second.
+  bool is_importing(const Trend& trend) const { return loading_.python_modules_in(trend.history->place.second) > 2; }
+
   /// It gained about what it read from files, or it gained blocks in a short burst, as fast as a loop can make them.
   bool process_builds() const {
     constexpr Nanos kLongestBurst = 2'000'000'000;
@@ -196,6 +212,7 @@ class Judge {
 
   const ProcessHistory& process_;
   const SteadyState& steady_;
+  derive::LoadingTime& loading_;
   std::map<Space, Background> backgrounds_;
 };
 
@@ -217,7 +234,8 @@ Amount Trend::held() const {
   return gain().blocks >= kFewestBlocks ? larger(sampled, history->late_peak) : sampled;
 }
 
-std::vector<Trend> judge_growth(const ProcessHistory& process, const Catalog& catalog, const LostBytes& lost) {
+std::vector<Trend> judge_growth(const ProcessHistory& process, const Catalog& catalog, derive::LoadingTime& loading,
+                                const LostBytes& lost) {
   if (!process.steady) return {};
   const SteadyState& steady = *process.steady;
   std::vector<Trend> trends;
@@ -229,7 +247,7 @@ std::vector<Trend> judge_growth(const ProcessHistory& process, const Catalog& ca
   }
   std::ranges::stable_sort(trends, std::greater(), [](const Trend& trend) { return trend.gain().bytes; });
 
-  const Judge judge(process, steady, trends);
+  const Judge judge(process, steady, trends, loading);
   for (Trend& trend : trends) judge.judge(trend, lost(trend.history->place));
   // A load or a context also adds a little in many places.
   if (steady.basis != Basis::kTime && steady.basis != Basis::kTokens)

@@ -3,6 +3,7 @@
 // Which of a process's stacks leak, and which only rose. docs/leaks.md gives the rules.
 
 #include "analyzer/analysis/growth_watch.h"
+#include "analyzer/derive/loading_time.h"
 
 namespace layertrace::analysis {
 
@@ -31,6 +32,7 @@ struct Trend {
 using LostBytes = std::function<std::int64_t(Place)>;
 
 /// None if the process has no steady state.
-std::vector<Trend> judge_growth(const ProcessHistory& process, const Catalog& catalog, const LostBytes& lost);
+std::vector<Trend> judge_growth(const ProcessHistory& process, const Catalog& catalog, derive::LoadingTime& loading,
+                                const LostBytes& lost);
 
 }  // namespace layertrace::analysis

@@ -120,7 +120,7 @@ Checkpoints::Checkpoints(const std::vector<Step>& steps, Nanos start) : start_(s
   next_step_ = points_.front().time;
 }
 
-unsigned Checkpoints::pass(Nanos time, const Activity& activity) {
+unsigned Checkpoints::pass(Nanos time, const ProcessTotals& activity) {
   if (basis_ != Basis::kTime) {
     while (passed_ < points_.size() && points_[passed_].time < time) ++passed_;
     ever_passed_ = passed_;

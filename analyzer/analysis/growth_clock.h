@@ -23,7 +23,7 @@ enum class Basis {
 inline constexpr std::array kBasisNames{"time", "steps", "requests", "batches", "tokens"};
 
 /// What a whole process has done so far.
-struct Activity {
+struct ProcessTotals {
   std::uint64_t stacks = 0;
   std::int64_t live_blocks = 0;
   std::int64_t live_bytes = 0;  // without mappings
@@ -34,7 +34,7 @@ struct Checkpoint {
   Nanos time;
   std::int64_t position;  // in the basis: steps, requests, or active time
   std::size_t steps = 0;
-  Activity activity;         // only by time
+  ProcessTotals activity;    // only by time
   std::uint64_t tokens = 0;  // of the step that ends here, if known
 };
 
@@ -51,7 +51,7 @@ class Checkpoints {
   Checkpoints(const std::vector<derive::Step>& steps, Nanos start);
 
   /// Moves to the time of an event. Returns how many times every other checkpoint was dropped, to make room.
-  unsigned advance(Nanos time, const Activity& activity) {
+  unsigned advance(Nanos time, const ProcessTotals& activity) {
     if (time <= next_step_) return 0;
     if (basis_ == Basis::kTime) {
       active_ += std::clamp<Nanos>(time - last_event_, 0, kLongestGap);
@@ -79,7 +79,7 @@ class Checkpoints {
   static constexpr Nanos kLongestGap = 10'000'000;
 
   Nanos due() const { return static_cast<Nanos>(passed_ + 1) * spacing_; }
-  unsigned pass(Nanos time, const Activity& activity);
+  unsigned pass(Nanos time, const ProcessTotals& activity);
 
   Basis basis_ = Basis::kTime;
   std::vector<Checkpoint> points_;

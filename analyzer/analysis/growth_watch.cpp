@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/model/system_events.h"
+
 namespace layertrace::analysis {
 namespace {
 
@@ -31,7 +33,7 @@ void merge_into(StackHistory& sum, StackHistory& other) {
 GrowthWatch::GrowthWatch(const Context& context) : context_(context) {
   EventBus& bus = context.bus;
   bus.on<ProcessBegan>([this](const auto& event) {
-    start_ = std::max(event.process.start, context_.window.from);
+    start_ = context_.window.start_of(event.process);
     is_late_ = event.process.stretch.is_late();
   });
   bus.on<derive::Steps>([this](const derive::Steps& steps) { checkpoints_ = Checkpoints(steps.list, start_); });
@@ -40,6 +42,9 @@ GrowthWatch::GrowthWatch(const Context& context) : context_(context) {
   bus.on<derive::RangeLeft>([this](const Moment& event) { on_range_change(event.thread); });
   bus.on<derive::BlockAllocated>([this](const auto& block) { on_allocated(block); });
   bus.on<derive::BlockReleased>([this](const auto& block) { on_released(block); });
+  bus.on<SystemSample>([this](const SystemSample& sample) {
+    if (sample.anonymous_bytes) resident_.push_back({sample.time, *sample.anonymous_bytes});
+  });
   bus.on(this, &GrowthWatch::on_unmatched);
   bus.on(this, &GrowthWatch::on_file);
 }
@@ -127,7 +132,7 @@ void GrowthWatch::on_file(const FileAccess& access) {
 }
 
 ProcessHistory GrowthWatch::end_process(const Process& process) {
-  ProcessHistory result{checkpoints_.steady_state(std::min(process.end, context_.window.to))};
+  ProcessHistory result{checkpoints_.steady_state(context_.window.end_of(process))};
   result.has_device_tensors = std::exchange(has_device_tensors_, false);
   result.exited = !process.imported && process.ending == Process::Ending::kExit && process.end <= context_.window.to;
   result.heap_sample_bytes = process.heap_sample_bytes;
@@ -157,6 +162,8 @@ ProcessHistory GrowthWatch::end_process(const Process& process) {
                                   static_cast<double>((freed.back() - midway).blocks) / (1 - first_share));
     if (count >= 1) result.unseen_frees[space] = static_cast<std::int64_t>(count);
   }
+  if (steady) result.resident = rise_of(resident_, steady->points.front().time, steady->points.back().time);
+  resident_.clear();
   histories_ = decltype(histories_)();
   threads_.clear();
   activity_ = {};

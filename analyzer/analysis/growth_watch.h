@@ -6,6 +6,7 @@
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/analysis/growth_clock.h"
 #include "analyzer/analysis/growth_layers.h"
+#include "analyzer/analysis/growth_resident.h"
 #include "analyzer/analysis/growth_series.h"
 #include "analyzer/derive/blocks.h"
 #include "analyzer/model/by_thread.h"
@@ -29,6 +30,11 @@ struct StackHistory {
 };
 
 struct ProcessHistory {
+  /// Whether the space's blocks count in the resident set.
+  bool is_resident(Space space) const {
+    return space == Space::kHost || space == Space::kMapped || (space == Space::kTensor && !has_device_tensors);
+  }
+
   std::optional<SteadyState> steady;
   std::vector<StackHistory> stacks;  // those that are live at the end, or changed in the steady state
   bool has_device_tensors = false;
@@ -37,6 +43,7 @@ struct ProcessHistory {
 
   /// If its recording began late: how many older blocks it kept freeing through the steady state.
   std::map<Space, std::int64_t> unseen_frees;
+  ResidentRise resident;
 };
 
 /// Follows the live memory of each stack of the current process.
@@ -70,11 +77,12 @@ class GrowthWatch {
   const Context& context_;
   Nanos start_ = 0;
   Checkpoints checkpoints_;
-  Activity activity_;
+  ProcessTotals activity_;
   std::deque<StackHistory> histories_;
   std::array<std::vector<StackHistory*>, kSpaceNames.size()> by_stack_;
   ByThread<ThreadState> threads_;
   std::map<Space, LiveSeries> unseen_frees_;
+  std::vector<ResidentSample> resident_;
   bool is_late_ = false;
   bool has_ranges_ = false;
   bool has_device_tensors_ = false;

@@ -23,7 +23,6 @@ void LayerGpuWork::on_work(const derive::PlacedWork& placed) {
   const Nanos duration = work.duration.value_or(0);
   const bool has_flops =
       placed.origin.operation != derive::OperationId{} && context_.libraries[placed.origin.operation].flops;
-  const bool communicates = is_collective(placed);
   sums_.change_upwards(placed.origin.layer, [&](Figures& figures) {
     if (work.duration) figures.busy.add(work.time, work.time + duration);
     if (work.kind == WorkKind::kCopy) figures.copy_time += duration;
@@ -33,17 +32,8 @@ void LayerGpuWork::on_work(const derive::PlacedWork& placed) {
     figures.kernel_time += duration;
     figures.kernel_time_by_phase[index_of(placed.phase)] += duration;
     figures.kernel_time_with_flops += has_flops ? duration : 0;
-    figures.collective_time += communicates ? duration : 0;
+    figures.collective_time += placed.is_collective ? duration : 0;
   });
-}
-
-/// An imported trace may have the kernel and not the call.
-bool LayerGpuWork::is_collective(const derive::PlacedWork& placed) {
-  const derive::OperationId call = placed.origin.operation;
-  if (call != derive::OperationId{} && context_.libraries[call].operation == Operation::kCollective) return true;
-  const auto [kernel, is_new] = collective_kernels_.try_emplace(placed.work.name);
-  if (is_new) kernel.value() = context_.catalog[placed.work.name].find("nccl") != std::string::npos;
-  return kernel->second;
 }
 
 }  // namespace layertrace::analysis

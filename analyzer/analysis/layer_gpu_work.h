@@ -30,11 +30,9 @@ class LayerGpuWork {
 
  private:
   void on_work(const derive::PlacedWork& placed);
-  bool is_collective(const derive::PlacedWork& placed);
 
   Context context_;
   LayerSums<Figures> sums_;
-  HashMap<NameId, bool> collective_kernels_;
 };
 
 }  // namespace layertrace::analysis

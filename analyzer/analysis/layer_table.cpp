@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analyzer/analysis/tensor_text.h"
+#include "analyzer/derive/tensor_text.h"
 
 namespace layertrace::analysis {
 namespace {
@@ -128,9 +128,9 @@ Columns model_columns(const derive::RangeTree& tree) {
              return null_unless(!row.tensors.inputs.empty() || !row.tensors.outputs.empty(), row.tensors.vary);
            }},
           {"input_element_bytes", Unit::kBytes, "The size of an element of the first input.",
-           [](const Row& row) { return element_bytes(row.tensors.inputs); }},
+           [](const Row& row) { return derive::element_bytes(row.tensors.inputs); }},
           {"output_element_bytes", Unit::kBytes, "The same for the first output.",
-           [](const Row& row) { return element_bytes(row.tensors.outputs); }}};
+           [](const Row& row) { return derive::element_bytes(row.tensors.outputs); }}};
 }
 
 Cell for_each_call(const Row& row, const Amount& amount) {

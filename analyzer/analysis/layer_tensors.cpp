@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analyzer/analysis/tensor_text.h"
+#include "analyzer/derive/tensor_text.h"
 
 namespace layertrace::analysis {
 
@@ -45,7 +45,7 @@ void LayerTensors::on_operator(const OperatorBegin& event) {
 
 std::string LayerTensors::text_of(List list) const {
   const std::string& shapes = context_.catalog[list.shapes];
-  return list.is_imported ? tensors_among(shapes, context_.catalog[list.types]) : shapes;
+  return list.is_imported ? derive::tensors_among(shapes, context_.catalog[list.types]) : shapes;
 }
 
 LayerTensors::Figures LayerTensors::of(derive::RangeNodeId layer) const {

@@ -64,14 +64,8 @@ void LayerTimes::on_range(const derive::RangeClosed& range) {
 derive::Phase LayerTimes::phase_of(const derive::RangeClosed& range) const {
   if (steps_->list.empty() || !range.thread || context_.ranges.domain_of(range.node) == kOperatorDomain)
     return derive::Phase::kUnknown;
-  // By its middle, since it may begin as the step before ends.
-  const std::optional<std::size_t> index = steps_->find(range.start + (range.end - range.start) / 2, range.thread);
-  if (!index) return derive::Phase::kUnknown;
-  const derive::Step& step = steps_->list[*index];
-  // An inferred step begins at a launch, a little after the ranges around that do.
-  const bool is_inside = steps_->confidence ? range.end - range.start < 2 * (step.end - step.start)
-                                            : step.start <= range.start && range.end <= step.end;
-  return is_inside ? step.phase : derive::Phase::kUnknown;
+  const std::optional<std::size_t> index = steps_->find_around(range.start, range.end, *range.thread);
+  return index ? steps_->list[*index].phase : derive::Phase::kUnknown;
 }
 
 const LayerTimes::Figures* LayerTimes::find(derive::RangeNodeId layer) const {

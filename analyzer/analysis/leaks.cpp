@@ -6,63 +6,16 @@
 #include <set>
 #include <utility>
 
+#include "analyzer/analysis/leaks_ranking.h"
 #include "analyzer/analysis/leaks_tables.h"
 #include "analyzer/derive/layer_path.h"
 #include "analyzer/derive/leak_scan.h"
-#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::analysis {
 namespace {
 
 Lost operator+(const Lost& one, const Lost& other) {
   return {one.amount + other.amount, one.direct_bytes + other.direct_bytes};
-}
-
-/// The frames that an interpreter called, innermost first. All of them if there is none.
-std::vector<LocationId> native_frames(StackId stack, const Catalog& catalog) {
-  std::vector<LocationId> locations;
-  for (; catalog[stack].location != LocationId{}; stack = catalog[stack].caller) {
-    if (is_interpreter(catalog[catalog[catalog[stack].location].module].file_name())) break;
-    locations.push_back(catalog[stack].location);
-  }
-  return locations;
-}
-
-/// One line of a script is reached at several depths of the interpreter, as for a prompt and for its tokens. Maps the
-/// leaders that differ in nothing else, within one layer, to the first of them.
-std::map<Place, Place> join_script_calls(const std::vector<LeakRow>& rows, const LayerOf& layer_of,
-                                         const Catalog& catalog) {
-  std::map<std::tuple<Space, std::string, std::vector<LocationId>>, Place> firsts;
-  std::map<Place, Place> joined;
-  for (const LeakRow& row : rows) {
-    if (row.growth == nullptr || row.growth->leader.value_or(row.place) != row.place) continue;
-    const Cell layer = layer_of(*row.growth);
-    const std::vector<LocationId> frames = native_frames(row.place.second, catalog);
-    if (layer.is_null() || frames.empty()) continue;
-    joined[row.place] =
-        firsts.try_emplace({row.place.first, std::string(layer.text()), frames}, row.place).first->second;
-  }
-  return joined;
-}
-
-/// Growing rows go by their group's growth and then their own; the others by size.
-void rank(std::vector<LeakRow>& rows, const std::map<Place, Place>& joined) {
-  const auto leader_of = [&](const LeakRow& row) {
-    const Place leader = row.growth->leader.value_or(row.place);
-    const auto first = joined.find(leader);
-    return first == joined.end() ? leader : first->second;
-  };
-  std::map<Place, std::int64_t> group_bytes;
-  for (const LeakRow& row : rows) {
-    if (row.growth != nullptr) group_bytes[leader_of(row)] += row.growth->bytes;
-  }
-  std::ranges::stable_sort(rows, {}, [&](const LeakRow& row) {
-    if (row.growth == nullptr) return std::tuple(row.kind, -row.amount.bytes, Place(), std::int64_t{0});
-    return std::tuple(row.kind, -group_bytes.at(leader_of(row)), leader_of(row), -row.growth->bytes);
-  });
-  std::size_t group = 0;
-  for (std::size_t index = 0; index < rows.size() && rows[index].growth != nullptr; ++index)
-    rows[index].group = group += index == 0 || leader_of(rows[index]) != leader_of(rows[index - 1]) ? 1 : 0;
 }
 
 class LeakAnalysis final : public Analysis {
@@ -86,7 +39,7 @@ class LeakAnalysis final : public Analysis {
       const auto path = paths_.find(growth.layers.layer(context_.ranges));
       return path == paths_.end() ? Cell() : null_if_empty(path->second);
     };
-    rank(rows, join_script_calls(rows, layer_of, context_.catalog));
+    rank_leaks(rows, layer_of, context_.catalog);
     output.tables.push_back(make_leaks_table(rows, layer_of, context_.catalog, output));
     output.tables.push_back(make_rises_table(rises_, layer_of, output));
     output.tables.push_back(make_leak_checks_table(checks_));
@@ -119,12 +72,16 @@ class LeakAnalysis final : public Analysis {
     };
 
     std::vector<bool> grows(history.stacks.size());
+    std::int64_t explained = 0;
     std::vector<std::pair<Place, std::int64_t>> gains;
     const LostBytes lost_bytes = [&](Place place) { return lost_of(place).value_or(Lost()).amount.bytes; };
-    for (const Trend& trend : judge_growth(history, context_.catalog, lost_bytes)) {
+    for (const Trend& trend : judge_growth(history, context_.catalog, loading_, lost_bytes)) {
       if (trend.verdict == Verdict::kFlat) continue;
       may_hide_growth_ |= trend.verdict == Verdict::kReplacing && !history.unseen_frees.empty();
       const Place place = trend.history->place;
+      // An arena's next region is such a late rise, and what fills the arena is still unknown.
+      if (history.is_resident(place.first) && trend.verdict != Verdict::kLate && trend.verdict != Verdict::kSlight)
+        explained += trend.gain().bytes;
       Growth& growth = rises_[{trend.verdict, place}];
       growth.add(trend, history.steady.value());
       if (trend.verdict != Verdict::kGrowing) continue;
@@ -132,6 +89,7 @@ class LeakAnalysis final : public Analysis {
       gains.emplace_back(place, trend.gain().bytes);
       add(LeakKind::kGrowing, place, trend.held(), trend.history->series.live(), lost_of(place)).growth = &growth;
     }
+    note_unexplained(event.process, history, explained);
     bool holds_memory = false;
     for (const StackHistory& stack : history.stacks) {
       holds_memory |= stack.series.live().blocks != 0;
@@ -144,6 +102,17 @@ class LeakAnalysis final : public Analysis {
     checks_.push_back(
         {&event.process, saw_memory ? history.steady : std::nullopt, scanned_, holds_memory, std::move(gains)});
     scanned_ = false;
+  }
+
+  /// By time, or by the tokens of one request, a program that is filling what it has reserved looks the same.
+  void note_unexplained(const Process& process, const ProcessHistory& history, std::int64_t explained) {
+    constexpr std::int64_t kLeast = 2 << 20;
+    const std::int64_t rise = history.resident.bytes;
+    if (!history.steady || !history.resident.is_steady || !process.recorded.heap) return;
+    const Basis basis = history.steady->basis;
+    if (basis == Basis::kTokens || (basis == Basis::kTime && !process.stretch.is_late())) return;
+    if (rise - explained >= std::max({kLeast, explained, unexplained_.rise - unexplained_.explained}))
+      unexplained_ = {&process, rise, explained};
   }
 
   void add_live(Place place, Amount live, std::optional<Lost> lost) {
@@ -231,8 +200,18 @@ class LeakAnalysis final : public Analysis {
           "Some stacks gained blocks no faster than blocks from before the recording were freed, as a "
           "cache does, and are not called leaks. `layertrace leaks` lists them; recording for longer tells.");
     }
+    if (unexplained_.process != nullptr) {
+      diagnostics.add(
+          Severity::kWarning, "unexplained_growth",
+          fmt::format("The resident memory of {} kept rising after warm-up, by about {}, and stacks that kept rising "
+                      "explain {}. "
+                      "A leak inside an arena or a pool looks like this. To see its blocks, record with ONNX Runtime's "
+                      "enable_cpu_mem_arena off, or for Python's objects with PYTHONMALLOC=malloc.",
+                      unexplained_.process->label(), humanize(static_cast<double>(unexplained_.rise), Unit::kBytes),
+                      humanize(static_cast<double>(unexplained_.explained), Unit::kBytes)));
+    }
     if (count([&](const LeakCheck& check) {
-          return may_lack_calls(*check.process) && !(check.process->imported && rows_.empty());
+          return check.process->may_lack_events() && !(check.process->imported && rows_.empty());
         }) != 0) {
       diagnostics.add(Severity::kWarning, "leaks_unreliable",
                       "Events were lost, so the leaks are unreliable: some may be false, and others missing.");
@@ -247,12 +226,18 @@ class LeakAnalysis final : public Analysis {
 
   Context context_;
   GrowthWatch watch_{context_};
+  derive::LoadingTime loading_{context_.catalog};
   derive::Suppressions suppressions_;
   HashMap<derive::RangeNodeId, std::string_view> paths_;
   std::map<std::pair<LeakKind, Place>, LeakRow> rows_;
   Rises rises_;
   std::vector<LeakCheck> checks_;
   bool may_hide_growth_ = false;
+  struct {
+    const Process* process = nullptr;
+    std::int64_t rise = 0;
+    std::int64_t explained = 0;
+  } unexplained_;  // the largest case
 
   // Of the current process.
   HashMap<Place, Lost> lost_;

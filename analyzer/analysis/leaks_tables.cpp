@@ -5,10 +5,6 @@
 namespace layertrace::analysis {
 namespace {
 
-Cell stack_of(Place place, const Output& output) {
-  return (is_cuda(place.first) ? output.cuda_stack : output.stack)(place.second);
-}
-
 bool is_complete(StackId stack, const Catalog& catalog) {
   while (catalog[stack].caller != StackId{}) stack = catalog[stack].caller;
   return catalog[stack].location != LocationId{};
@@ -31,8 +27,6 @@ void Growth::add(const Trend& trend, const SteadyState& steady) {
   if (trend.history->layers) layers.add(*trend.history->layers);
   if (!leader && trend.leader != nullptr) leader = trend.leader->history->place;
 }
-
-bool may_lack_calls(const Process& process) { return process.lost_events != 0 || process.more_may_be_lost; }
 
 Table make_leaks_table(const std::vector<LeakRow>& rows, const LayerOf& layer_of, const Catalog& catalog,
                        const Output& output) {
@@ -61,7 +55,7 @@ Table make_leaks_table(const std::vector<LeakRow>& rows, const LayerOf& layer_of
        {"bytes_per_s", Unit::kBytesPerSecond, "The same for each second, summed over processes.",
         of_growth(&Growth::bytes_per_second)},
        {"stack", Unit::kStack, "Where they were allocated, innermost first.",
-        [&](const LeakRow& row) { return stack_of(row.place, output); }},
+        [&](const LeakRow& row) { return output.allocation_stack(row.place.first, row.place.second); }},
        {"stack_complete", Unit::kFlag, "Whether the stack reaches the start of its thread.",
         [&](const LeakRow& row) { return is_complete(row.place.second, catalog); }},
        {"bytes_per_request", Unit::kBytes, "Growth for each prompt and its tokens, where the steps are tokens.",
@@ -100,7 +94,11 @@ Table make_rises_table(const Rises& rises, const LayerOf& layer_of, const Output
        {"count", Unit::kCount, "Blocks live then.", [](Row row) { return row->second.held.blocks; }},
        {"bytes_per_step", Unit::kBytes, "As in leaks.", [](Row row) { return row->second.per_step.cell(); }},
        {"layer", Unit::kText, "As in leaks.", [&](Row row) { return layer_of(row->second); }},
-       {"stack", Unit::kStack, "As in leaks.", [&](Row row) { return stack_of(row->first.second, output); }},
+       {"stack", Unit::kStack, "As in leaks.",
+        [&](Row row) {
+          const auto [space, stack] = row->first.second;
+          return output.allocation_stack(space, stack);
+        }},
        {"large", Unit::kFlag,
         "Whether it gained 8 MiB or more, other than as context. It may then be a leak after all.",
         [](Row row) { return is_large(*row); }}});
@@ -129,7 +127,7 @@ Table make_leak_checks_table(const std::vector<LeakCheck>& checks) {
        {"scanned", Unit::kFlag, "Whether the scan for unreachable blocks ran to its end.", &LeakCheck::scanned},
        {"holds_memory", Unit::kFlag, "Whether any recorded block was live at its end.", &LeakCheck::holds_memory},
        {"lost_events", Unit::kFlag, "Whether some of its calls are missing.",
-        [](const LeakCheck& row) { return may_lack_calls(*row.process); }},
+        [](const LeakCheck& row) { return row.process->may_lack_events(); }},
        {"growth_bytes", Unit::kBytes, "What its growing stacks gained after warm-up. Null if it was not judged.",
         [](const LeakCheck& row) {
           std::int64_t bytes = 0;

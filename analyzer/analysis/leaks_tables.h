@@ -74,9 +74,6 @@ inline bool is_large(const Rises::value_type& rise) {
   return verdict != Verdict::kGrowing && verdict != Verdict::kContext && rise.second.bytes >= kLargeRise;
 }
 
-/// Whether blocks that were freed may look live, or the reverse.
-bool may_lack_calls(const Process& process);
-
 Table make_leaks_table(const std::vector<LeakRow>& rows, const LayerOf& layer_of, const Catalog& catalog,
                        const Output& output);
 Table make_rises_table(const Rises& rises, const LayerOf& layer_of, const Output& output);

@@ -249,7 +249,7 @@ class MemoryAnalysis final : public Analysis {
     constexpr std::uint64_t kBlocksOfAVforkChild = 16;
     unmatched_ = 0;
     is_in_window_ = false;
-    for (Usage& space : usage_) space.live = {start_of(event.process)};
+    for (Usage& space : usage_) space.live = {context_.window.start_of(event.process)};
     is_imported_ = event.process.imported;
     std::optional<std::uint64_t>& sample_bytes = usage(Space::kHost).sample_bytes;
     if (event.process.heap_sample_bytes > sample_bytes.value_or(0)) sample_bytes = event.process.heap_sample_bytes;
@@ -257,15 +257,13 @@ class MemoryAnalysis final : public Analysis {
         event.process.has_unseen_past() ? ~std::uint64_t{0} : event.process.programs_started * kBlocksOfAVforkChild;
   }
 
-  Nanos start_of(const Process& process) const { return std::max(process.start, context_.window.from); }
-
   void on_process_end(const ProcessEnded& event) {
     enter_window(context_.window.from);
     for (Usage& space : usage_) {
       if (event.process.stretch.is_last) space.live_at_ends += space.live.bytes;
       if (space.peak_place.process != &event.process) continue;
-      space.live.pass_time(std::min(event.process.end, context_.window.to));
-      const Nanos duration = space.live.since - start_of(event.process);
+      space.live.pass_time(context_.window.end_of(event.process));
+      const Nanos duration = space.live.since - context_.window.start_of(event.process);
       space.mean.reset();
       if (duration <= 0 || (is_cuda(space.space) && event.process.gpu.stopped)) continue;
       const double mean = std::min(std::round(space.live.byte_nanos / static_cast<double>(duration)), 9e18);

@@ -5,11 +5,6 @@
 namespace layertrace::analysis {
 namespace {
 
-std::uint64_t page_end(std::uint64_t start, std::uint64_t size) {
-  constexpr std::uint64_t kPageBytes = 4096;
-  return (start + size + kPageBytes - 1) / kPageBytes * kPageBytes;
-}
-
 /// So that sums of a damaged capture's sizes do not overflow.
 std::int64_t bounded(std::uint64_t bytes) {
   return static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, 1ULL << 60U));
@@ -34,7 +29,7 @@ MemoryResidency::MemoryResidency(const Context& context, LiveBytes live_bytes)
 
 void MemoryResidency::on_mapping(const MappingBacked& event) {
   remove(event.address, event.size);
-  const std::uint64_t end = page_end(event.address, event.size);
+  const std::uint64_t end = current_.process->page_end(event.address, event.size);
   if (end <= event.address) return;
   const Backing backing = event.backing != Backing::kAsBefore
                               ? event.backing
@@ -45,7 +40,7 @@ void MemoryResidency::on_mapping(const MappingBacked& event) {
 
 std::optional<MappingBacked::Backing> MemoryResidency::remove(std::uint64_t start, std::uint64_t size) {
   std::map<std::uint64_t, Mapping>& mappings = current_.mappings;
-  const std::uint64_t end = page_end(start, size);
+  const std::uint64_t end = current_.process->page_end(start, size);
   auto entry = mappings.upper_bound(start);
   if (entry != mappings.begin() && std::prev(entry)->second.end > start) --entry;
   std::optional<Backing> found;

@@ -10,16 +10,12 @@ namespace layertrace::analysis {
 namespace {
 
 using Site = MemorySites::Site;
-using BySpace = std::array<std::uint64_t, kSpaceNames.size()>;
+using BySpace = MemorySites::BySpace<std::uint64_t>;
 using Measure = std::uint64_t (*)(const Site&);
 
 constexpr std::size_t kRowsOfASpace = 50;
 // Stacks that are one in the source are one row. Telling that takes symbols, so it is done only for this many.
 constexpr std::size_t kCandidates = 200;
-
-Cell stack_of(const Site& site, const Output& output) {
-  return (is_cuda(site.space) ? output.cuda_stack : output.stack)(site.stack);
-}
 
 void add_to(Site& sum, const Site& site) {
   sum.at_peak = {sum.at_peak.bytes + site.at_peak.bytes, sum.at_peak.blocks + site.at_peak.blocks};
@@ -156,8 +152,10 @@ Table largest_table(MemorySites::Totals& totals, const Context& context, const M
        {"step", Unit::kId, "The index of its step.", [](const Row& row) { return row.first.step; }},
        {"layer", Unit::kText, "The path of its thread's innermost layer.",
         [&](const Row& row) { return places.path_of(row.first.layer); }},
-       {"stack", Unit::kStack, "Where they were allocated, innermost first.",
-        [&](const Row& row) { return stack_of(totals.sites[row.site], output); }}});
+       {"stack", Unit::kStack, "Where they were allocated, innermost first.", [&](const Row& row) {
+          const Site& site = totals.sites[row.site];
+          return output.allocation_stack(site.space, site.stack);
+        }}});
 }
 
 /// A block that comes and goes once is no churn.
@@ -175,7 +173,7 @@ void add_site_tables(MemorySites::Totals totals, const Context& context, const M
   const ColumnOf<Site> space{"space", Unit::kText, "As in memory.",
                              [](const Site& row) { return kSpaceNames[index_of(row.space)]; }};
   const ColumnOf<Site> stack{"stack", Unit::kStack, "Where they were allocated, innermost first.",
-                             [&](const Site& row) { return stack_of(row, output); }};
+                             [&](const Site& row) { return output.allocation_stack(row.space, row.stack); }};
   const ColumnOf<Site> layer{"layer", Unit::kText,
                              "Of tensors: the one that allocated them. A * stands for several numbers.",
                              [&](const Site& row) {

@@ -32,11 +32,10 @@ std::optional<std::uint64_t> MemorySteps::median(Space space, std::uint64_t Use:
   return *middle;
 }
 
-std::optional<std::uint64_t> MemorySteps::mean(Space space, std::uint64_t Use::*figure) const {
-  if (whole_steps_ == 0) return {};
+Cell MemorySteps::mean(Space space, std::uint64_t Use::*figure) const {
   std::uint64_t total = 0;
   for (const Row& row : rows_) total += row.space == space && !row.partial ? row.use.*figure : 0;
-  return (total + whole_steps_ / 2) / whole_steps_;
+  return layertrace::mean(static_cast<std::int64_t>(total), whole_steps_);
 }
 
 Table MemorySteps::table() const {
@@ -51,8 +50,10 @@ Table MemorySteps::table() const {
        {"frees", Unit::kCount, "Blocks freed during it, of any age.", figure(&Use::frees)},
        {"net_bytes", Unit::kBytes, "Allocated less freed. It may be negative.",
         [](const Row& row) { return static_cast<std::int64_t>(row.use.allocated - row.use.freed); }},
-       {"peak_bytes", Unit::kBytes, "The most that the whole process held at any of those calls.",
-        figure(&Use::peak)}});
+       {"peak_bytes", Unit::kBytes, "The most that the whole process held at any of those calls.", figure(&Use::peak)},
+       {"rank", Unit::kId, "Its process's, in a distributed job.", [](const Row& row) { return row.process->rank; }},
+       {"host", Unit::kText, "Its process's machine.",
+        [](const Row& row) { return null_if_empty(row.process->host); }}});
 }
 
 }  // namespace layertrace::analysis

@@ -42,7 +42,7 @@ class MemorySteps {
 
   /// Over whole steps. None if there are none.
   std::optional<std::uint64_t> median(Space space, std::uint64_t Use::*figure) const;
-  std::optional<std::uint64_t> mean(Space space, std::uint64_t Use::*figure) const;
+  Cell mean(Space space, std::uint64_t Use::*figure) const;
 
   Table table() const;
 

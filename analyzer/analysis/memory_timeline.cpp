@@ -6,7 +6,7 @@ MemoryTimeline::MemoryTimeline(const Context& context) {
   context.bus.on<ProcessBegan>([this, window = context.window](const ProcessBegan& event) {
     constexpr Nanos kNarrowest = 100'000;  // or each of a script's many short processes would have all its rows
     process_ = &event.process;
-    slices_ = TimeSlices(event.process, window, kNarrowest);
+    slices_ = derive::TimeSlices(event.process, window, kNarrowest);
     latest_ = {};
   });
 }

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "analyzer/analysis/analysis.h"
-#include "analyzer/analysis/time_slices.h"
+#include "analyzer/derive/time_slices.h"
 
 namespace layertrace::analysis {
 
@@ -44,7 +44,7 @@ class MemoryTimeline {
   Row* row_for(Space space, Nanos time);
 
   const Process* process_ = nullptr;
-  TimeSlices slices_;
+  derive::TimeSlices slices_;
   std::array<Row*, kSpaceNames.size()> latest_{};
   std::deque<Row> rows_;
 };

@@ -8,6 +8,8 @@
 namespace layertrace::analysis {
 namespace {
 
+using derive::Argument;
+
 using Operands = std::span<const Argument>;
 
 double elements_of(const Argument& tensor) {

@@ -171,7 +171,7 @@ void OperatorCalls::on_process_end(const ProcessEnded& event) {
   uses_gpu_ = true;  // so that calls which never ended get no rate
   for (auto thread = threads_.begin(); thread != threads_.end(); ++thread) {
     for (std::size_t left = thread->second.size(); left > 0; --left)
-      close_imported(thread.value(), std::min(event.process.end, context_.window.to));
+      close_imported(thread.value(), context_.window.end_of(event.process));
   }
   threads_.clear();
   callers_.clear();

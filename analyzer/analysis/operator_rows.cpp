@@ -7,6 +7,8 @@
 namespace layertrace::analysis {
 namespace {
 
+using derive::Argument;
+
 std::optional<double> as_double(std::optional<std::uint64_t> count) {
   return count ? std::optional(static_cast<double>(*count)) : std::nullopt;
 }
@@ -34,12 +36,12 @@ OperatorRows::Entry OperatorRows::imported(const OperatorBegin& event) {
   if (entry.row != nullptr && entry.flops == as_double(event.flops)) return entry;
   const std::string& shapes = context_.catalog[event.input_shapes];
   const std::string& types = context_.catalog[event.input_types];
-  const std::vector<Argument> arguments = arguments_among(shapes, types);
+  const std::vector<Argument> arguments = derive::arguments_among(shapes, types);
   if (entry.row == nullptr) {
     entry.row = &add(OperatorOrigin::kImported, event.name);
     entry.row->input_shapes = shapes;
     entry.row->input_types = types;
-    entry.row->shape = tensors_among(shapes, types);
+    entry.row->shape = derive::tensors_among(shapes, types);
     entry.row->data_type = main_type(arguments);
   }
   entry.flops = as_double(event.flops);
@@ -48,13 +50,11 @@ OperatorRows::Entry OperatorRows::imported(const OperatorBegin& event) {
 }
 
 OperatorRows::Entry OperatorRows::library(derive::OperationId operation) {
-  using enum OperatorClass;
-  static constexpr std::array kKinds{kOther, kGemm, kConvolution, kAttention, kCollective};
   Entry& entry = library_[operation];
   if (entry.row != nullptr) return entry;
   const derive::LibraryOperation& call = context_.libraries[operation];
   entry = {&add(OperatorOrigin::kLibrary, call.function), as_double(call.flops), bytes_of_library_call(call)};
-  if (call.operation != Operation::kOther) entry.row->known_kind = kKinds[index_of(call.operation)];
+  if (call.operation != Operation::kOther) entry.row->known_kind = derive::class_of(call.operation);
   entry.row->shape = call.shape;
   entry.row->data_type = call.data_type;
   // Even if every call fails, what is not known must not become zero.

@@ -39,8 +39,8 @@ Totals add_up(const RankUse& rank, Window window, const std::vector<Table::Row>&
   std::ranges::sort(in_order, {}, [](const ProcessUse* use) { return use->process->start; });
   for (const ProcessUse* use : in_order) {
     const Process& process = *use->process;
-    totals.start = std::min(totals.start, std::max(process.start, window.from));
-    totals.recorded.add(std::max(process.start, window.from), std::min(process.end, window.to));
+    totals.start = std::min(totals.start, window.start_of(process));
+    totals.recorded.add(window.start_of(process), window.end_of(process));
     // A helper's steps, such as a data loader's batches, are not the rank's.
     if (process.pid != main_of(rank).pid) continue;
     for (const Table::Row& step : std::span(steps).subspan(use->first_step, use->steps)) {
@@ -93,7 +93,7 @@ Nanos busy_time_of(const ProcessUse& use) {
   return sum;
 }
 
-struct LayerRow {
+struct RankLayerRow {
   const RankUse* rank;
   std::string_view path;
   LayerUse use;  // with its children's kernels
@@ -173,22 +173,23 @@ Table make_rank_layers_table(const std::vector<RankUse>& ranks, const derive::Ra
   std::ranges::stable_sort(chosen, std::greater(), [](const auto& entry) { return entry.second; });
   chosen.resize(std::min(chosen.size(), kMostLayers));
 
-  std::vector<LayerRow> rows;
+  std::vector<RankLayerRow> rows;
   for (const auto& [path, time] : chosen) {
     for (std::size_t index = 0; index < ranks.size(); ++index) {
       if (const auto use = by_rank[index].find(path); use != by_rank[index].end())
         rows.push_back({&ranks[index], path, use->second});
     }
   }
-  return make_table<LayerRow>(
+  return make_table<RankLayerRow>(
       "rank_layers", "Each of the 256 longest layers, on each row of rank_totals that ran it.", rows,
-      after_identity<LayerRow>(
-          {{"path", Unit::kText, "As in the table layers.", [](const LayerRow& row) { return std::string(row.path); }},
-           {"calls", Unit::kCount, "Its calls on the host.", [](const LayerRow& row) { return row.use.calls; }},
+      after_identity<RankLayerRow>(
+          {{"path", Unit::kText, "As in the table layers.",
+            [](const RankLayerRow& row) { return std::string(row.path); }},
+           {"calls", Unit::kCount, "Its calls on the host.", [](const RankLayerRow& row) { return row.use.calls; }},
            {"total_ns", Unit::kNanos, "Their time. Null if none was timed.",
-            [](const LayerRow& row) { return row.use.total; }},
+            [](const RankLayerRow& row) { return row.use.total; }},
            {"kernel_ns", Unit::kNanos, "The sum of the durations of the kernels launched in it.",
-            [](const LayerRow& row) {
+            [](const RankLayerRow& row) {
               return null_unless(has_recorded(*row.rank, &Recorded::gpu), row.use.kernel_time);
             }}}));
 }

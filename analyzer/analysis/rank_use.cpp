@@ -91,8 +91,7 @@ class RankUseAnalysis final : public Analysis {
   }
 
   void on_file(const FileAccess& access) {
-    const FileType type = context_.catalog[access.file].type;
-    if (!context_.covers(access.time) || (type != FileType::kRegular && type != FileType::kBlockDevice)) return;
+    if (!context_.covers(access.time) || !context_.catalog[access.file].is_stored()) return;
     use().read += access.action == FileAction::kRead ? access.bytes : 0;
     use().read_time += access.action == FileAction::kRead ? access.duration.value_or(0) : 0;
     use().written += access.action == FileAction::kWrite ? access.bytes : 0;

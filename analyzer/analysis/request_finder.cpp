@@ -10,6 +10,7 @@ namespace layertrace::analysis {
 namespace {
 
 using derive::Phase;
+using derive::Role;
 using Parts = std::vector<const Span*>;
 
 /// For each span, whether another on its thread is open at the same time.

@@ -7,7 +7,9 @@
 namespace layertrace::analysis {
 namespace {
 
+using derive::BatchLabel;
 using derive::Phase;
+using derive::Role;
 using Parts = std::vector<const Span*>;
 
 Parts inside(const Spans& spans, const Span& whole) {

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/analysis/range_roles.h"
-#include "analyzer/analysis/sparse_times.h"
 #include "analyzer/derive/interval_union.h"
+#include "analyzer/derive/range_roles.h"
+#include "analyzer/derive/sparse_times.h"
 #include "analyzer/model/process.h"
 #include "analyzer/table/table.h"
 
@@ -36,9 +36,9 @@ struct Span {
   Nanos end = kOpen;
   std::optional<ThreadId> thread;
   std::string_view name;
-  BatchLabel label;
+  derive::BatchLabel label;
   std::optional<std::uint64_t> id;
-  Role role = Role::kNone;
+  derive::Role role = derive::Role::kNone;
   bool partial = false;
   std::unique_ptr<OwnWork> own_work{};
 };
@@ -60,7 +60,7 @@ struct SizeNote {
   Nanos time;
   ThreadId thread;
   SizeSource source;
-  BatchLabel label;
+  derive::BatchLabel label;
 };
 
 struct ProcessSpans {
@@ -98,7 +98,7 @@ struct Request {
   SizeSource size_source = SizeSource::kName;
   Nanos start = 0;
   Nanos end = 0;
-  SparseTimes stages{};
+  derive::SparseTimes stages{};
   std::optional<std::uint64_t> batch_size;
   std::optional<std::uint64_t> padded_size;
   std::optional<std::uint64_t> tokens;

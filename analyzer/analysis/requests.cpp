@@ -15,6 +15,9 @@
 namespace layertrace::analysis {
 namespace {
 
+using derive::BatchLabel;
+using derive::Role;
+
 /// The first dimension of a list's nth tensor, if it has a rank in the bounds: "f32[8,3]" or "[[8,3],[]]".
 std::optional<std::uint64_t> leading_size(std::string_view shapes, std::size_t nth, long least_rank, long most_rank) {
   if (shapes.starts_with("[[")) shapes.remove_prefix(1);
@@ -87,7 +90,7 @@ class RequestAnalysis final : public Analysis {
       spans_.steps.list.push_back({.start = step.start,
                                    .end = step.end,
                                    .thread = step.thread,
-                                   .name = keep(steps.pass_names.empty() ? steps.name : steps.pass_names[step.pass]),
+                                   .name = keep(steps.name_of(step)),
                                    .label = {.tokens = step.tokens, .phase = step.phase},
                                    .partial = step.partial});
     }
@@ -104,7 +107,7 @@ class RequestAnalysis final : public Analysis {
       return;
     }
     const auto [entry, is_new] = meanings_.try_emplace(range.name);
-    if (is_new) entry.value() = {role_of(domain, name), batch_label_of(name)};
+    if (is_new) entry.value() = {derive::role_of(domain, name), derive::batch_label_of(name)};
     const auto [role, label] = entry->second;
     if (label.size) spans_.sizes.push_back({range.time, range.thread, SizeSource::kName, label});
     const bool is_turn = role == Role::kNone && (label.is_servers || label.phase != derive::Phase::kUnknown);
@@ -114,8 +117,8 @@ class RequestAnalysis final : public Analysis {
     // Requests in flight overlap, but a pushed range inside another of its kind is only a part of it.
     const Span* outer = open_in(spans, range);
     if (range.id == 0 && outer != nullptr && outer->role == role) return;
-    open(spans,
-         {range.time, Span::kOpen, range.thread, keep(derive::without_call_number(name)), label, id_in(name), role});
+    open(spans, {range.time, Span::kOpen, range.thread, keep(derive::without_call_number(name)), label,
+                 derive::id_in(name), role});
   }
 
   static Span* open_in(Spans& spans, const Moment& moment) {
@@ -147,7 +150,7 @@ class RequestAnalysis final : public Analysis {
     if (pass == nullptr || pass->label.tokens) return;
     pass->label.tokens = event.tokens;
     pass->label.size = event.sequences;
-    pass->label.phase = event.tokens > event.sequences.value_or(1) ? derive::Phase::kPrefill : derive::Phase::kDecode;
+    pass->label.phase = derive::phase_of(event);
     if (event.sequences) spans_.sizes.push_back({event.time, event.thread, SizeSource::kTokens, pass->label});
   }
 

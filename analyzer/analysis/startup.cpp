@@ -3,16 +3,19 @@
 #include <algorithm>
 
 #include "analyzer/analysis/analysis.h"
-#include "analyzer/analysis/fork_start.h"
-#include "analyzer/analysis/sampled_interval.h"
 #include "analyzer/derive/busy_time.h"
+#include "analyzer/derive/distribution.h"
+#include "analyzer/derive/fork_start.h"
 #include "analyzer/derive/loading_time.h"
+#include "analyzer/derive/sampled_interval.h"
 #include "analyzer/derive/steps.h"
 #include "analyzer/model/cuda_names.h"
 #include "analyzer/model/gpu_events.h"
 
 namespace layertrace::analysis {
 namespace {
+
+using derive::SampledInterval;
 
 /// Where several go on at once, the moment belongs to the first.
 enum Part : std::uint8_t { kReading, kUpload, kGpuSetup, kLibraries, kImports, kParts };
@@ -23,7 +26,11 @@ struct Startup {
   Nanos time_in(Part part) const { return up_to[part].total() - (part == 0 ? 0 : up_to[part - 1].total()); }
 
   /// Under a debugger or in a notebook the whole program looks like an import, its steps included.
-  Nanos time_in_imports() const { return modules_around_step.value_or(1) > 1 ? 0 : time_in(kImports); }
+  bool shows_imports() const { return modules_around_step.value_or(1) <= 1; }
+  Nanos time_in_imports() const { return shows_imports() ? time_in(kImports) : 0; }
+  std::uint64_t allocations_in_loading() const {
+    return library_allocations + (shows_imports() ? import_allocations : 0);
+  }
 
   const Process* process;
   derive::Step first;
@@ -36,6 +43,9 @@ struct Startup {
   std::uint64_t read_bytes = 0;
   std::uint64_t mapped_bytes = 0;
   std::uint64_t uploaded_bytes = 0;
+  std::uint64_t library_allocations = 0;
+  std::uint64_t import_allocations = 0;
+  Nanos stalled = 0;
   Nanos before_first_call = 0;  // of a forked child
 };
 
@@ -46,12 +56,10 @@ std::optional<Nanos> time_of_later_steps(const std::vector<derive::Step>& steps)
   for (const derive::Step& step : std::span(steps).subspan(1)) {
     const bool is_same_phase = first.phase == step.phase || first.phase == derive::Phase::kWarmUp;
     if (!step.partial && is_same_phase && step.pass == first.pass && step.tokens == first.tokens)
-      times.push_back(step.end - step.start);
+      times.push_back(step.duration());
   }
   if (times.empty() || first.partial) return {};
-  const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
-  std::ranges::nth_element(times, middle);
-  return *middle;
+  return derive::median_of(std::move(times));
 }
 
 /// The loader's blocks are small, so a sampled heap has too few of them.
@@ -68,6 +76,9 @@ class StartupAnalysis final : public Analysis {
     context.bus.on<ApiCall>([this](const ApiCall& call) {
       if (call.time > end_) return;
       add(waits_for_gpu(context_.catalog[call.function]) ? kUpload : kGpuSetup, call.time - call.duration, call.time);
+    });
+    context.bus.on<RecorderStall>([this](const RecorderStall& stall) {
+      if (stall.time < end_) rows_.back().stalled += std::min(stall.duration, end_ - stall.time);
     });
     context.bus.on<CopyCall>([this](const CopyCall& copy) { count_copy(copy.time, copy.direction, copy.bytes); });
     context.bus.on<GpuWork>([this](const GpuWork& work) { count_copy(work.time, work.direction, work.bytes); });
@@ -118,7 +129,7 @@ class StartupAnalysis final : public Analysis {
          {"storage_bytes", Unit::kBytes, "Fetched from storage in that time, for any file.",
           counter(&Startup::before, &ProcessCounters::storage_read_bytes)},
          {"first_step_ns", Unit::kNanos, "The first step. Null if it did not end.",
-          [](const Startup& row) { return null_unless(!row.first.partial, row.first.end - row.first.start); }},
+          [](const Startup& row) { return null_unless(!row.first.partial, row.first.duration()); }},
          {"later_step_ns", Unit::kNanos, "The median of later steps of the same model, with as many tokens.",
           &Startup::later_step},
          {"first_step_faults", Unit::kCount, "Page faults in the first step. Null unless samples lie at its ends.",
@@ -126,7 +137,17 @@ class StartupAnalysis final : public Analysis {
          {"first_step_system_ns", Unit::kNanos, "The kernel's processor time in it, for faults among other things.",
           counter(&Startup::during, &ProcessCounters::system_ns)},
          {"first_step_storage_bytes", Unit::kBytes, "Fetched from storage during it.",
-          counter(&Startup::during, &ProcessCounters::storage_read_bytes)}}));
+          counter(&Startup::during, &ProcessCounters::storage_read_bytes)},
+         {"first_step_user_ns", Unit::kNanos, "The program's own processor time in it, over all threads.",
+          counter(&Startup::during, &ProcessCounters::user_ns)},
+         {"libraries_allocations", Unit::kCount, "Allocations in libraries_ns. Recording took the stack of each.",
+          [](const Startup& row) { return null_unless(shows_loading(*row.process), row.allocations_in_loading()); }},
+         {"stall_ns", Unit::kNanos,
+          "The recorder's pauses before the first step, over all threads. The parts include them.", &Startup::stalled},
+         {"rank", Unit::kId, "Its process's, in a distributed job.",
+          [](const Startup& row) { return row.process->rank; }},
+         {"host", Unit::kText, "Its process's machine.",
+          [](const Startup& row) { return null_if_empty(row.process->host); }}}));
   }
 
  private:
@@ -159,8 +180,8 @@ class StartupAnalysis final : public Analysis {
     row.before.add(sample);
     row.during.add(sample);
     if (sample.occasion == SystemSample::Occasion::kStart && !process_->follows_exec && !process_->forked)
-      row.before_shim = cpu_time_of(sample.counters);
-    if (const auto fork = ForkStart::of(*process_, sample, context_); fork && fork->time) {
+      row.before_shim = derive::cpu_time_of(sample.counters);
+    if (const auto fork = derive::ForkStart::of(*process_, sample, context_.window); fork && fork->time) {
       row.before_first_call = sample.time - *fork->time;
       row.before.start_with(fork->counters);
     }
@@ -169,8 +190,10 @@ class StartupAnalysis final : public Analysis {
   void on_allocation(const Allocation& event) {
     if (event.time > first_step_end_ || event.stack == StackId{} || process_->heap_sample_bytes != 0) return;
     if (event.time <= end_) {
-      if (const auto stretch = loading_.until(event))
+      if (const auto stretch = loading_.until(event)) {
         add(stretch->is_python ? kImports : kLibraries, stretch->start, event.time);
+        ++(stretch->is_python ? rows_.back().import_allocations : rows_.back().library_allocations);
+      }
     } else if (const unsigned modules = loading_.python_modules_in(event.stack); modules != 0) {
       std::optional<unsigned>& fewest = rows_.back().modules_around_step;
       fewest = std::min(fewest.value_or(modules), modules);

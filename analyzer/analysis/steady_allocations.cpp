@@ -127,10 +127,14 @@ class SteadyAllocationAnalysis final : public Analysis {
          {"freeing_ns", Unit::kNanos, "In those that freed, which may wait for the GPU.", &Row::freeing},
          {"gpu_idle_ns", Unit::kNanos, "The part of both in which the process ran nothing on a GPU.",
           [](const Row& row) { return null_unless(row.process->recorded.gpu, row.idle); }},
-         {"stack", Unit::kStack, "The commonest of the allocations.", [&](const Row& row) {
+         {"stack", Unit::kStack, "The commonest of the allocations.",
+          [&](const Row& row) {
             const auto most = std::ranges::max_element(row.stacks, {}, [](const auto& entry) { return entry.second; });
             return most == row.stacks.end() ? Cell() : output.cuda_stack(most->first);
-          }}}));
+          }},
+         {"rank", Unit::kId, "Its process's, in a distributed job.", [](const Row& row) { return row.process->rank; }},
+         {"host", Unit::kText, "Its process's machine.",
+          [](const Row& row) { return null_if_empty(row.process->host); }}}));
   }
 
  private:

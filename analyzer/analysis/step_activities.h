@@ -12,7 +12,7 @@ class ActivityNames {
  public:
   explicit ActivityNames(Context context) : context_(std::move(context)) {}
 
-  Activity of_work(const derive::PlacedWork& placed);
+  static Activity of_work(const derive::PlacedWork& placed);
   Activity of_call(NameId function);
 
   // These give kHost for what is no activity of its own.
@@ -22,7 +22,6 @@ class ActivityNames {
 
  private:
   Context context_;
-  HashMap<NameId, Activity> kernels_;
   HashMap<NameId, Activity> functions_;
   std::vector<std::optional<Activity>> ranges_;  // by node
 };

@@ -143,8 +143,8 @@ void StepClock::judge_last_sync(const Interval& work) {
   downloaded_ = downloaded_ || is_download(work.activity);
 }
 
-Reading StepClock::read(const derive::Step& step) {
-  Reading reading = charged_lane(step.thread.value_or(ThreadId{})).totals;
+ClockReading StepClock::read(const derive::Step& step) {
+  ClockReading reading = charged_lane(step.thread.value_or(ThreadId{})).totals;
   std::copy_n(process_.totals.begin(), kFirstOfThread, reading.begin());
   return reading;
 }

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "analyzer/analysis/sparse_times.h"
+#include "analyzer/derive/sparse_times.h"
 #include "analyzer/derive/steps.h"
 #include "analyzer/model/hash_map.h"
 
@@ -42,7 +42,7 @@ enum class Activity : std::uint8_t {
 inline constexpr std::size_t kActivities = index_of(Activity::kHost) + 1;
 
 /// Time by activity.
-using Reading = std::array<Nanos, kActivities>;
+using ClockReading = std::array<Nanos, kActivities>;
 
 /// Charges each moment of one process to one activity, and reads the totals at both ends of each step. A step's parts
 /// are the difference of two readings, so they add up to it.
@@ -69,8 +69,8 @@ class StepClock {
     // These take in its GPU work.
     Nanos start = step.start;
     Nanos end = step.end;
-    SparseTimes at_start{};
-    SparseTimes at_end{};
+    derive::SparseTimes at_start{};
+    derive::SparseTimes at_end{};
     // Waits for the GPU that fetched nothing, after which the step launched more.
     std::uint64_t needless_syncs = 0;
     Nanos sync_cost = 0;
@@ -98,7 +98,7 @@ class StepClock {
   /// Its own clock stands still while an activity of the whole process goes on.
   struct Lane {
     std::array<std::int32_t, kActivities> open{};
-    Reading totals{};
+    ClockReading totals{};
     Nanos charged = 0;
   };
   struct Mark {
@@ -117,7 +117,7 @@ class StepClock {
   void end(const Interval& interval);
   void count(const Interval& interval, int change);
   void judge_last_sync(const Interval& work);
-  Reading read(const derive::Step& step);
+  ClockReading read(const derive::Step& step);
 
   std::deque<TimedStep> steps_;
   std::set<ThreadId> drivers_;

@@ -7,14 +7,14 @@ namespace {
 
 constexpr std::size_t kPreprocess = index_of(Activity::kPreprocess);
 
-Reading spread(const SparseTimes& times) {
-  Reading reading;
+ClockReading spread(const derive::SparseTimes& times) {
+  ClockReading reading;
   for (std::size_t index = 0; index < kActivities; ++index) reading[index] = times[index];
   return reading;
 }
 
-void add_from(SparseTimes& times, const Reading& from, const Reading& to, Activities activities) {
-  Reading sum = spread(times);
+void add_from(derive::SparseTimes& times, const ClockReading& from, const ClockReading& to, Activities activities) {
+  ClockReading sum = spread(times);
   for (std::size_t index = 0; index < kActivities; ++index)
     sum[index] += (activities >> index & 1U) != 0 ? to[index] - from[index] : 0;
   times.assign(sum);
@@ -24,7 +24,7 @@ void add_from(SparseTimes& times, const Reading& from, const Reading& to, Activi
 /// those before the second. If not, its input is unknown.
 void give_first_input(StepSplit& first, Nanos prepared, const StepSplit& second) {
   if (prepared > 0 && prepared <= 2 * second.time[kPreprocess]) {
-    Reading sum = spread(first.time);
+    ClockReading sum = spread(first.time);
     sum[kPreprocess] += prepared;
     first.time.assign(sum);
   } else if (second.total(kInput) > 0) {
@@ -37,8 +37,8 @@ void give_first_input(StepSplit& first, Nanos prepared, const StepSplit& second)
 void StepSequence::add(StepSplit row, const StepClock::TimedStep& timed) {
   row.start = timed.start;
   row.end = timed.end;
-  Reading at_start = spread(timed.at_start);
-  Reading at_end = spread(timed.at_end);
+  ClockReading at_start = spread(timed.at_start);
+  ClockReading at_end = spread(timed.at_end);
   Last next{rows_.size(), timed.step.end};
   // What comes before a model's first step is its loading.
   const bool has_run = !models_run_.insert(timed.step.pass).second;
@@ -47,7 +47,7 @@ void StepSequence::add(StepSplit row, const StepClock::TimedStep& timed) {
     next.prepared = timed.at_start[kPreprocess];
   } else if (last->second.host_end <= timed.step.start) {
     StepSplit& before = rows_[last->second.row];
-    const Reading& at_last_end = last->second.at_end;
+    const ClockReading& at_last_end = last->second.at_end;
     if (before.end > row.start) std::tie(row.start, at_start) = std::pair(before.end, at_last_end);
     if (before.end > row.end) std::tie(row.end, at_end) = std::pair(before.end, at_last_end);
     const Nanos taken = before.total();

@@ -21,7 +21,7 @@ class StepSequence {
   struct Last {
     std::size_t row;
     Nanos host_end;
-    Reading at_end;
+    ClockReading at_end;
     std::optional<Nanos> prepared;  // for a thread's first: its time in input ranges before that
     bool follows_output = false;    // the step before had output after its end
   };

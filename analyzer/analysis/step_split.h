@@ -49,7 +49,7 @@ struct StepSplit {
   Nanos start = 0;
   Nanos end = 0;
   std::optional<Nanos> between;
-  SparseTimes time{};
+  derive::SparseTimes time{};
   Activities visible = 0;
   bool misses_gpu_work = false;
   Feeding feeding;
@@ -60,12 +60,12 @@ struct StepSplit {
 
 using StepSeries = std::span<const StepSplit* const>;
 
-struct Verdict {
+struct StepVerdict {
   std::string_view name;  // empty if there is none
   Nanos time = 0;         // of its cause
 };
 
-Verdict verdict_on(StepSeries steps);
+StepVerdict verdict_on(StepSeries steps);
 
 /// Whether the activities take this share of the time that is not the recorder's, and half of it even without the step
 /// that has most of them.

@@ -76,7 +76,7 @@ struct Series {
 
   std::vector<const StepSplit*> steps;
   Nanos total = 0;
-  Verdict verdict;
+  StepVerdict verdict;
 };
 
 /// The longest first, but warm-up last.

@@ -90,7 +90,7 @@ class StepTimeAnalysis final : public Analysis {
     for (const derive::Step& step : state_.steps->earlier) add_step(step);
     // A capture of a program with neither steps nor kernels may be all start-up. A trace was chosen by its maker.
     if (state_.is_whole_run && process.imported && !process.recorded.gpu)
-      add_step({std::max(process.start, context_.window.from), std::min(process.end, context_.window.to), false});
+      add_step({context_.window.start_of(process), context_.window.end_of(process), false});
   }
 
   void add_step(const derive::Step& step) {
@@ -140,7 +140,7 @@ class StepTimeAnalysis final : public Analysis {
     ++(work.duration ? state_.timed_work : state_.missing_work);
     if (!work.duration) return;
     const Nanos launched = placed.launch ? placed.launch->time : work.time;
-    StepClock::Interval interval{work.time, work.time + *work.duration, names_.of_work(placed)};
+    StepClock::Interval interval{work.time, work.time + *work.duration, ActivityNames::of_work(placed)};
     if (placed.launch) interval.thread = placed.launch->thread;
     if (placed.step) {
       interval.step = static_cast<std::uint32_t>(*placed.step);
@@ -175,8 +175,7 @@ class StepTimeAnalysis final : public Analysis {
 
   StepSplit describe(const TimedStep& timed, std::size_t index) {
     const Process& process = *state_.process;
-    const derive::Steps& steps = *state_.steps;
-    const std::string& name = steps.pass_names.empty() ? steps.name : steps.pass_names[timed.step.pass];
+    const std::string& name = state_.steps->name_of(timed.step);
     StepSplit row{&process, index, *step_names_.insert(name).first, timed.step.phase, timed.step.partial};
     if (state_.is_whole_run) row = {&process, std::nullopt, "whole run"};
     if (!state_.is_whole_run && timed.end > context_.window.to) row.partial = true;

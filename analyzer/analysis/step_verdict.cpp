@@ -59,11 +59,11 @@ bool takes_steadily(StepSeries steps, Activities activities, double share) {
   return reaches(part - worst->total(activities), whole - worst->total(kJudged), share / 2);
 }
 
-Verdict verdict_on(StepSeries steps) {
+StepVerdict verdict_on(StepSeries steps) {
   if (total_of(steps, kJudged) == 0 || std::ranges::any_of(steps, &StepSplit::misses_gpu_work)) return {};
   // With no GPU, the host's work is what the steps are for.
   const bool uses_gpu = total_of(steps, kGpuWork) > 0;
-  Verdict verdict;
+  StepVerdict verdict;
   for (const Cause& cause : kCauses) {
     if (!uses_gpu && cause.activities == kHostWork) continue;
     const Nanos time = total_of(steps, cause.activities);

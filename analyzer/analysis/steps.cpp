@@ -133,7 +133,7 @@ class StepAnalysis final : public Analysis {
          {"pid", Unit::kId, "Its process.", [](const Row& row) { return row.series->process->pid; }},
          {"start_ns", Unit::kNanos, "Since the capture began.", [](const Row& row) { return row.step.start; }},
          {"duration_ns", Unit::kNanos, "Host time. An inferred step lasts until its GPU work is done.",
-          [](const Row& row) { return row.step.end - row.step.start; }},
+          [](const Row& row) { return row.step.duration(); }},
          {"partial", Unit::kFlag, "Whether the capture or the window cuts it off.",
           [](const Row& row) { return row.step.partial; }},
          {"source", Unit::kText, "annotation, engine or inferred.", [](const Row& row) { return row.series->source; }},
@@ -172,8 +172,8 @@ class StepAnalysis final : public Analysis {
       PhaseRow& phase = rows[index_of(row.step.phase)];
       phase.name = derive::kPhaseNames[index_of(row.step.phase)];
       ++phase.steps;
-      phase.total += row.step.end - row.step.start;
-      phase.durations.add(row.step.end - row.step.start);
+      phase.total += row.step.duration();
+      phase.durations.add(row.step.duration());
       if (row.step.tokens) {
         phase.tokens = phase.tokens.value_or(0) + *row.step.tokens;
         phase.time_with_tokens += std::max(row.step.end, row.work().last) - row.step.start;

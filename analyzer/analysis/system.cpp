@@ -3,13 +3,15 @@
 #include <deque>
 
 #include "analyzer/analysis/analysis.h"
-#include "analyzer/analysis/fork_start.h"
-#include "analyzer/analysis/sampled_interval.h"
-#include "analyzer/analysis/time_slices.h"
+#include "analyzer/derive/fork_start.h"
+#include "analyzer/derive/sampled_interval.h"
+#include "analyzer/derive/time_slices.h"
 #include "analyzer/model/system_events.h"
 
 namespace layertrace::analysis {
 namespace {
+
+using derive::ForkStart;
 
 /// From one sample to a later one, or from a fork to a sample.
 struct Stretch {
@@ -20,7 +22,7 @@ struct Stretch {
   Cell cpu_share() const {
     // A first sample has the time at which the shim began to start, and the processor time of all that it then did.
     constexpr Nanos kLongBesideShimsStart = 20'000'000;
-    const Reading used = cpu_time_of(added());
+    const Reading used = derive::cpu_time_of(added());
     const std::optional<Nanos> time = duration();
     return used && time && (samples > 1 || *time >= kLongBesideShimsStart) ? ratio(*used, *time) : Cell();
   }
@@ -118,7 +120,7 @@ class SystemAnalysis final : public Analysis {
   explicit SystemAnalysis(const Context& context) : context_(context) {
     context.bus.on<ProcessBegan>([this](const ProcessBegan& event) {
       process_ = &event.process;
-      slices_ = TimeSlices(event.process, context_.window);
+      slices_ = derive::TimeSlices(event.process, context_.window);
     });
     context.bus.on(this, &SystemAnalysis::on_sample);
   }
@@ -138,7 +140,7 @@ class SystemAnalysis final : public Analysis {
                slices_.index(sample.time) != slices_.index(stretches_.back().last.time)) {
       stretches_.push_back(stretches_.back().next());
     }
-    const std::optional<ForkStart> fork = ForkStart::of(*process_, sample, context_);
+    const std::optional<ForkStart> fork = ForkStart::of(*process_, sample, context_.window);
     stretches_.back().add(sample, fork);
     Life& life = lives_.back();
     life.add(sample, fork);
@@ -193,6 +195,8 @@ class SystemAnalysis final : public Analysis {
     add_counter_columns(columns);
     columns.push_back({"rank", Unit::kId, "Its process's, in a distributed job.",
                        [](const Stretch& row) { return row.process->rank; }});
+    columns.push_back({"host", Unit::kText, "Its process's machine.",
+                       [](const Stretch& row) { return null_if_empty(row.process->host); }});
     return make_table<Stretch>(
         "system_samples",
         "The same over time, in about 200 rows a process at most. One that makes no call is not sampled meanwhile.",
@@ -201,7 +205,7 @@ class SystemAnalysis final : public Analysis {
 
   Context context_;
   const Process* process_ = nullptr;
-  TimeSlices slices_;
+  derive::TimeSlices slices_;
   std::deque<Life> lives_;
   std::deque<Stretch> stretches_;
 };

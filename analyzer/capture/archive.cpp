@@ -76,6 +76,7 @@ void write_packed(const Inventory& inventory, const SymbolBundle& symbols, const
           return std::pair(!left->file, left->payload_offset) < std::pair(!right->file, right->payload_offset);
         });
   }
+  for (const Chunk& chunk : inventory.unknown) chunks.push_back(&chunk);
   std::vector<Chunk> made = make_symbol_chunks(symbols);
   for (const Diagnostic& problem : inventory.problems) made.push_back(make_problem_chunk(problem));
   for (const Chunk& chunk : made) chunks.push_back(&chunk);

@@ -6,6 +6,7 @@
 
 #include "analyzer/capture/stretches.h"
 #include "analyzer/model/error.h"
+#include "schema/cpu_records.h"
 #include "schema/losses.h"
 
 namespace layertrace::capture {
@@ -109,20 +110,18 @@ void assess_notices(const Stream& stream, const Definitions& definitions, Proces
   }
 }
 
-void report_missing(const Process& process, std::string_view relation, std::int64_t pid, Diagnostics& diagnostics) {
-  diagnostics.add(
-      Severity::kWarning, "missing_process",
-      fmt::format("The {} of {}, pid {}, is not in this capture: its files were not copied, or it recorded nothing.",
-                  relation, process.label(), pid));
+void report_skipped(std::string_view what, Diagnostics& diagnostics) {
+  diagnostics.add(Severity::kWarning, "unknown_records",
+                  fmt::format("{} were skipped; a newer layertrace can read them.", what));
 }
 
-void report_untraced(const Process& parent, std::string_view path, Diagnostics& diagnostics) {
-  // Python's ctypes runs this static program just to list the system's libraries.
-  if (path.ends_with("/ldconfig")) return;
-  diagnostics.add(Severity::kWarning, "untraced_program",
-                  fmt::format("{} ran {}, which was not recorded: it is static or setuid, its environment had no "
-                              "LD_PRELOAD, or it could not write to the capture.",
-                              parent.name(), path.empty() ? "a program" : path));
+void report_unknown_lanes(const Stream& stream, const Process& process, Diagnostics& diagnostics) {
+  for (const auto& [lane, chunks] : stream.lanes) {
+    if (lane <= schema::kActivityLane || lane == schema::kCpuLane) continue;
+    std::uint64_t records = 0;
+    for (const Chunk& chunk : chunks) records += chunk.header.records;
+    report_skipped(fmt::format("Records in lane {} of {}, {} in all,", lane, process.label(), records), diagnostics);
+  }
 }
 
 }  // namespace
@@ -134,37 +133,7 @@ void assess_stream(const Stream& stream, const Definitions& definitions, const C
   assess_notices(stream, definitions, process, diagnostics);
   for (const Diagnostic& note : definitions.engine_notes) diagnostics.add(note.severity, note.code, note.message);
   for (const schema::Kind kind : definitions.unknown_kinds) report_unknown_kind(kind, diagnostics);
-}
-
-void assess_process_tree(std::span<Process> processes, std::span<const Definitions> definitions,
-                         Diagnostics& diagnostics) {
-  std::map<std::pair<std::string, std::int64_t>, std::size_t> latest;
-  std::vector<bool> continued(processes.size());
-  for (std::size_t index = 0; index < processes.size(); ++index) {
-    Process& process = processes[index];
-    if (!process.pid) continue;
-    const auto [entry, is_first] = latest.try_emplace({process.host, *process.pid}, index);
-    process.follows_exec = !is_first && !process.forked && processes[entry->second].ending == Process::Ending::kExec;
-    if (process.follows_exec) continued[entry->second] = true;
-    entry->second = index;
-  }
-  // Then no new process gets a stream.
-  if (diagnostics.has("size_cap")) return;
-  for (std::size_t index = 0; index < processes.size(); ++index) {
-    const Process& process = processes[index];
-    if (process.ending == Process::Ending::kExec && !continued[index])
-      report_untraced(process, definitions[index].exec_path, diagnostics);
-    for (const Definitions::Child& child : definitions[index].children) {
-      if (latest.contains({process.host, child.pid})) continue;
-      if (child.path.empty()) {
-        report_missing(process, "child", child.pid, diagnostics);
-      } else {
-        report_untraced(process, child.path, diagnostics);
-      }
-    }
-    if (process.forked && process.parent_pid && !latest.contains({process.host, *process.parent_pid}))
-      report_missing(process, "parent", *process.parent_pid, diagnostics);
-  }
+  report_unknown_lanes(stream, process, diagnostics);
 }
 
 void report_damaged_chunk(const Stream& stream, const Chunk& chunk, Diagnostics& diagnostics) {
@@ -176,9 +145,14 @@ void report_damaged_chunk(const Stream& stream, const Chunk& chunk, Diagnostics&
 }
 
 void report_unknown_kind(schema::Kind kind, Diagnostics& diagnostics) {
-  diagnostics.add(
-      Severity::kWarning, "unknown_records",
-      fmt::format("Records of kind {} were skipped; a newer layertrace can read them.", static_cast<int>(kind)));
+  report_skipped(fmt::format("Records of kind {}", index_of(kind)), diagnostics);
+}
+
+void report_unknown_chunks(std::span<const Chunk> chunks, Diagnostics& diagnostics) {
+  std::map<schema::ChunkType, std::size_t> counts;
+  for (const Chunk& chunk : chunks) ++counts[chunk.header.type];
+  for (const auto& [type, count] : counts)
+    report_skipped(fmt::format("Chunks of type {}, {} in all,", index_of(type), count), diagnostics);
 }
 
 }  // namespace layertrace::capture

@@ -14,12 +14,8 @@ namespace layertrace::capture {
 void assess_stream(const Stream& stream, const Definitions& definitions, const Circumstances& circumstances,
                    Process& process, Diagnostics& diagnostics);
 
-/// Joins each exec to the program that followed it, and names the programs that ran without the shim.
-/// Both spans are in order of starting.
-void assess_process_tree(std::span<Process> processes, std::span<const Definitions> definitions,
-                         Diagnostics& diagnostics);
-
 void report_damaged_chunk(const Stream& stream, const Chunk& chunk, Diagnostics& diagnostics);
 void report_unknown_kind(schema::Kind kind, Diagnostics& diagnostics);
+void report_unknown_chunks(std::span<const Chunk> chunks, Diagnostics& diagnostics);
 
 }  // namespace layertrace::capture

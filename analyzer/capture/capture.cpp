@@ -16,6 +16,7 @@ namespace layertrace::capture {
 Capture::Capture(std::span<const std::filesystem::path> paths) : inventory_(take_inventory(paths)) {
   for (const Diagnostic& problem : inventory_.problems)
     diagnostics_.add(problem.severity, problem.code, problem.message);
+  report_unknown_chunks(inventory_.unknown, diagnostics_);
   find_processes();
   symbols_ = read_symbol_chunks(inventory_.symbols, diagnostics_);
 }
@@ -64,7 +65,7 @@ void Capture::play(std::size_t index, Nanos until, const EventBus& bus,
   const auto on_row = [&](schema::Row row) {
     if (translation.moment.time > until) return tools.count(row, translation);
     if (translation.moment.time >= next_of_others) play_others_until(translation.moment.time);
-    if (tools.admit(row, translation) && !translate(row, translation)) unknown_kinds.insert(row.kind());
+    if (tools.admit(row, translation) && !translators_.translate(row, translation)) unknown_kinds.insert(row.kind());
     constexpr std::uint64_t kBatch = 1U << 16U;
     if (schema::is_call(row.kind()) && ++played == kBatch) advance(std::exchange(played, 0));
   };
@@ -101,7 +102,7 @@ void Capture::play_ranges(std::size_t index, Nanos until, const EventBus& bus) {
       index, kRanges, until, until, translation, [](const Chunk& /*chunk*/) {}, [] {},
       [&](schema::Row row) {
         onnx.play_until(translation.moment.time, bus);
-        if ((schema::bit_of(row.kind()) & kRanges) != 0) translate(row, translation);
+        if ((schema::bit_of(row.kind()) & kRanges) != 0) translators_.translate(row, translation);
       });
   onnx.play_until(until, bus);
 }

@@ -73,6 +73,7 @@ class Capture final : public Source {
 
   Inventory inventory_;
   RowReader reader_;
+  Translators translators_ = make_translators();
   // One of each for each stream.
   std::vector<Definitions> definitions_;
   std::vector<Circumstances> circumstances_;

@@ -8,6 +8,7 @@
 #include "analyzer/capture/gpu_assessment.h"
 #include "analyzer/capture/ranks.h"
 #include "analyzer/capture/stretch_assessment.h"
+#include "analyzer/capture/tree_assessment.h"
 #include "schema/settings.h"
 
 namespace layertrace::capture {
@@ -102,11 +103,10 @@ Process Capture::read_program(const Stream& stream, Nanos start) {
   DefinitionReader reader(catalog_, process, definitions);
   reader_.read_definitions(
       stream,
-      [&](std::uint32_t /*lane*/, std::span<const schema::Word> rows) {
+      [&](std::span<const schema::Word> rows) {
         schema::for_each_row(rows, [&](schema::Row row) {
           if (!circumstances.read(row, definitions, process)) reader.read(row);
         });
-        return true;
       },
       [&](const Chunk& chunk) { report_damaged_chunk(stream, chunk, diagnostics_); });
   reader.finish();

@@ -46,7 +46,7 @@ void Capture::skip_to(Window window, std::optional<Nanos> lead_in) {
   // Only its end shows that a range began before the lead-in.
   constexpr std::uint64_t kLeadOut = 4'000'000;
   for (std::size_t index = 0; index < parts_.size(); ++index) {
-    if (unplayed_[index].end < window.from) continue;
+    if (window.from <= unplayed_[index].start || unplayed_[index].end < window.from) continue;
     const CallIndex calls(chunks(index), clocks_[parts_[index].stream]);
     const std::optional<Nanos> end = calls.time_of(calls.calls_before(window.to) + kLeadOut);
     if (lead_in) {

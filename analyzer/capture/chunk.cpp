@@ -40,7 +40,8 @@ Diagnostic read_problem_chunk(const Chunk& chunk) {
   if (chunk.header.unpacked_bytes <= kLongest) payload = reader.unpacked(chunk).value_or(payload);
   const auto newline = std::find(payload.begin(), payload.end(), '\n');
   if (newline == payload.end()) return {Severity::kError, "damaged", "A file was damaged before it was packed."};
-  return {Severity::kError, {payload.begin(), newline}, {newline + 1, payload.end()}};
+  const std::string code(payload.begin(), newline);
+  return {code == kCutByEnding ? Severity::kInfo : Severity::kError, code, {newline + 1, payload.end()}};
 }
 
 PayloadReader::PayloadReader() : decompressor_(ZSTD_createDCtx(), ZSTD_freeDCtx) {}

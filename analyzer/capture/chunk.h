@@ -23,6 +23,9 @@ struct Chunk {
 
 Chunk make_chunk(schema::ChunkType type, std::span<const std::byte> payload);
 
+/// The code of the one problem that is no error. A problem's chunk holds no severity.
+constexpr std::string_view kCutByEnding = "cut_by_ending";
+
 Chunk make_problem_chunk(const Diagnostic& problem);
 Diagnostic read_problem_chunk(const Chunk& chunk);
 

@@ -59,6 +59,7 @@ struct KindState {
   std::uint32_t count = 0;
   std::uint32_t first = 0;  // in the list of starts
   std::vector<Word> text_sizes;
+  bool is_wanted = false;  // never, if there are none
 };
 using Kinds = std::array<KindState, 256>;
 
@@ -76,13 +77,14 @@ void count_kinds(std::span<const std::uint8_t> order, Kinds& kinds) {
   }
 }
 
-bool read_tables(const fb::Events& events, Kinds& kinds) {
+bool read_tables(const fb::Events& events, std::uint64_t wanted, Kinds& kinds) {
   count_kinds({events.kinds()->data(), events.kinds()->size()}, kinds);
   std::uint32_t first = 0;
   for (const fb::RecordTable* table : *events.tables()) {
     KindState& kind = kinds[table->kind()];
     if (kind.table != nullptr || kind.count == 0 || table->fields() == nullptr) return false;
     kind.table = table;
+    kind.is_wanted = (wanted & schema::bit_of(schema::Kind{table->kind()})) != 0;
     kind.fields = table->fields()->size();
     kind.first = std::exchange(first, first + kind.count);
     if (kind.fields > schema::kMaxFields) return false;
@@ -110,7 +112,7 @@ std::size_t words_of(const KindState& kind) {
 }
 
 /// Writes each wanted row's header and time, and notes where it starts. Returns the last record's time.
-Word lay_out(const fb::Events& events, const Kinds& kinds, std::uint64_t wanted, Word* rows, std::uint32_t* starts) {
+Word lay_out(const fb::Events& events, const Kinds& kinds, Word* rows, std::uint32_t* starts) {
   struct Cursor {
     Word header;
     std::uint32_t* start;  // null if the kind is not wanted
@@ -119,8 +121,8 @@ Word lay_out(const fb::Events& events, const Kinds& kinds, std::uint64_t wanted,
   std::array<Cursor, std::tuple_size_v<Kinds>> cursors{};
   for (std::size_t index = 0; index < kinds.size(); ++index) {
     const KindState& kind = kinds[index];
+    if (!kind.is_wanted) continue;
     const schema::Kind name{static_cast<std::uint8_t>(index)};
-    if (kind.count == 0 || (wanted & schema::bit_of(name)) == 0) continue;
     cursors[index] = {schema::row_header(name, kind.fields, 0), starts + kind.first,
                       kind.text_sizes.empty() ? nullptr : kind.text_sizes.data()};
   }
@@ -166,24 +168,21 @@ bool ChunkDecoder::decode(std::span<const std::uint8_t> payload, std::size_t rec
   if (events.kinds() == nullptr || events.tables() == nullptr || events.kinds()->size() != records || records == 0)
     return false;
   Kinds states;
-  if (records > kMaxWords || !read_tables(events, states) || !is_sound(events.ticks(), records)) return false;
+  if (records > kMaxWords || !read_tables(events, kinds, states) || !is_sound(events.ticks(), records)) return false;
 
-  const auto is_wanted = [&](const KindState& kind) {
-    return kind.count != 0 && (kinds & schema::bit_of(schema::Kind{kind.table->kind()})) != 0;
-  };
   std::size_t all_words = 0;
   std::size_t words = 0;
   for (const KindState& kind : states) {
     all_words += words_of(kind);
-    words += is_wanted(kind) ? words_of(kind) : 0;
+    words += kind.is_wanted ? words_of(kind) : 0;
   }
   if (all_words > kMaxWords) return false;
   rows.resize(words);
   starts_by_kind_.resize(records);
 
-  const Word last_time = lay_out(events, states, kinds, rows.data(), starts_by_kind_.data());
+  const Word last_time = lay_out(events, states, rows.data(), starts_by_kind_.data());
   for (const KindState& kind : states) {
-    if (is_wanted(kind)) fill(kind, starts_by_kind_.data() + kind.first, rows.data());
+    if (kind.is_wanted) fill(kind, starts_by_kind_.data() + kind.first, rows.data());
   }
   if (words != all_words) rows.insert(rows.end(), {schema::row_header({}, 0, 0), last_time});
   return true;

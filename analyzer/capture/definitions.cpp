@@ -45,6 +45,7 @@ void DefinitionReader::read(const schema::Process& record) {
   process_.host = text(record.host);
   process_.executable = text(record.executable);
   process_.command = text(record.command);
+  if (record.page_bytes != 0) process_.page_bytes = record.page_bytes;
   const auto has = [&](schema::Subject subject) { return (record.subjects & subject) != 0; };
   process_.recorded = {has(schema::kHeap), has(schema::kMappings), has(schema::kFiles), has(schema::kRanges),
                        has(schema::kCudaRuntime)};

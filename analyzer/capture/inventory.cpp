@@ -40,6 +40,22 @@ std::string explain_missing_streams(const std::vector<fs::path>& entries) {
   return fmt::format("the directory has no {} file, and no trace from another profiler", schema::kStreamSuffix);
 }
 
+/// Other threads write on after a stream's ending, until the kernel stops them, which it may do between two pages of a
+/// write. Each waits for its own chunk, so one that was cut holds no call that returned.
+bool was_cut_by_ending(const InputFile& file, const ChunkScan& scan) {
+  constexpr std::uint64_t kSmallestPage = 4096;
+  if (!scan.cut_short || !has_suffix(file.path(), schema::kStreamSuffix) || file.size() % kSmallestPage != 0)
+    return false;
+  bool has_ended = false;
+  for (const Chunk& chunk : scan.chunks) {
+    if (chunk.header.lane != schema::kDefinitionLane) continue;
+    const auto holds = [&](schema::Kind kind) { return (chunk.header.kinds & schema::bit_of(kind)) != 0; };
+    has_ended =
+        holds(schema::Kind::kExit) || ((has_ended || holds(schema::Kind::kExec)) && !holds(schema::Kind::kExecFailed));
+  }
+  return has_ended;
+}
+
 class Collector {
  public:
   void add_path(const fs::path& path, bool among_others) {
@@ -66,7 +82,8 @@ class Collector {
   Inventory finish() {
     for (auto& [id, stream] : streams_) stream.sort();
     for (const auto& [id, tail] : tails_) tail.append_to(streams_[id]);
-    Inventory inventory{.symbols = std::move(symbols_), .problems = std::move(problems_)};
+    Inventory inventory{
+        .symbols = std::move(symbols_), .unknown = std::move(unknown_), .problems = std::move(problems_)};
     for (auto& [id, stream] : streams_) {
       if (!stream.lanes.empty()) inventory.streams.push_back(std::move(stream));
     }
@@ -132,7 +149,12 @@ class Collector {
           "damaged", file,
           fmt::format("{} bytes from offset {} are damaged, and were skipped", scan.damaged_bytes, scan.first_damage));
     }
-    if ((scan.cut_short && !has_tail) || (lacks_chunks && scan.damaged_bytes == 0)) {
+    if (!has_tail && was_cut_by_ending(file, scan)) {
+      problems_.push_back({Severity::kInfo, std::string(kCutByEnding),
+                           fmt::format("{}: its process ended, most likely while another thread was writing. Calls "
+                                       "that had not returned by then are left out.",
+                                       file.path().string())});
+    } else if ((scan.cut_short && !has_tail) || (lacks_chunks && scan.damaged_bytes == 0)) {
       report("truncated", file, fmt::format("it is truncated after {} bytes", file.size()));
     }
     for (Chunk& chunk : scan.chunks) add_chunk(file, std::move(chunk));
@@ -148,6 +170,8 @@ class Collector {
       Stream& stream = streams_[chunk.header.stream];
       if (stream.lanes.empty()) stream.file_name = file.path().string();
       stream.lanes[chunk.header.lane].push_back(std::move(chunk));
+    } else if (chunk.header.type != schema::ChunkType::kManifest) {
+      unknown_.push_back(std::move(chunk));
     }
   }
 
@@ -173,6 +197,7 @@ class Collector {
   std::map<std::uint64_t, Stream> streams_;
   std::map<std::uint64_t, SpoolTail> tails_;
   std::vector<Chunk> symbols_;
+  std::vector<Chunk> unknown_;
   std::size_t event_sources_ = 0;
   std::string first_problem_;
 };

@@ -13,6 +13,7 @@ namespace layertrace::capture {
 struct Inventory {
   std::vector<Stream> streams;  // in order of starting, and none empty
   std::vector<Chunk> symbols;
+  std::vector<Chunk> unknown;        // of a later release's types
   std::vector<Diagnostic> problems;  // with files, rather than with streams
 };
 

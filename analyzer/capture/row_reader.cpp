@@ -18,7 +18,7 @@ bool RowReader::load(const Chunk& chunk, std::vector<schema::Word>& rows, const 
   return false;
 }
 
-void RowReader::read_definitions(const Stream& stream, const OnRun& on_run, const OnDamage& on_damage) {
+void RowReader::read_definitions(const Stream& stream, const OnRows& on_rows, const OnDamage& on_damage) {
   const auto lane = stream.lanes.find(schema::kDefinitionLane);
   if (lane == stream.lanes.end()) return;
   std::vector<schema::Word> rows;
@@ -26,7 +26,7 @@ void RowReader::read_definitions(const Stream& stream, const OnRun& on_run, cons
   for (const Chunk& chunk : lane->second) {
     if (!load(chunk, rows, on_damage)) continue;
     schema::for_each_row(rows, [&](Row row) { limits.check(row); });
-    if (!on_run(schema::kDefinitionLane, rows)) return;
+    on_rows(rows);
   }
 }
 

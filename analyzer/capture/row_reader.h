@@ -14,10 +14,9 @@ namespace layertrace::capture {
 class RowReader {
  public:
   using OnDamage = std::function<void(const Chunk&)>;
-  /// Takes a run of one lane's rows, and returns whether to go on.
-  using OnRun = std::function<bool(std::uint32_t lane, std::span<const schema::Word> rows)>;
+  using OnRows = std::function<void(std::span<const schema::Word>)>;
 
-  void read_definitions(const Stream& stream, const OnRun& on_run, const OnDamage& on_damage);
+  void read_definitions(const Stream& stream, const OnRows& on_rows, const OnDamage& on_damage);
 
   /// Leaves no rows if the chunk is damaged. `kinds` is as for ChunkDecoder.
   bool load(const Chunk& chunk, std::vector<schema::Word>& rows, const OnDamage& on_damage,

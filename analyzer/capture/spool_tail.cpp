@@ -1,5 +1,6 @@
 #include "analyzer/capture/spool_tail.h"
 
+#include <atomic>
 #include <cstring>
 #include <utility>
 
@@ -49,8 +50,11 @@ void SpoolTail::read_block(const InputFile& file, std::uint64_t offset) {
     return;
   }
   block.rows.resize(block.header.committed_words);
-  if (!file.read(offset + sizeof block.header, std::as_writable_bytes(std::span(block.rows))) ||
-      !file.read_object(offset, after)) {
+  // A live process may be writing, and only x86-64 keeps these three reads in order by itself.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  const bool has_rows = file.read(offset + sizeof block.header, std::as_writable_bytes(std::span(block.rows)));
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (!has_rows || !file.read_object(offset, after)) {
     damaged_ = true;
     return;
   }

@@ -1,5 +1,6 @@
 #include "analyzer/capture/storage_class.h"
 
+#include "analyzer/model/words.h"
 #include "schema/io_records.h"
 
 namespace layertrace::capture {
@@ -7,10 +8,6 @@ namespace {
 
 using schema::is_one_of;
 using Counting = Storage::Counting;
-
-bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != std::string_view::npos; });
-}
 
 bool begins_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "analyzer/capture/definitions.h"
 #include "analyzer/capture/stream_clock.h"
 #include "analyzer/model/event_bus.h"
@@ -35,17 +37,54 @@ struct Translation {
   std::uint64_t heap_sample_bytes = 0;
 };
 
-/// Publishes a row's events. False for a kind that this build does not know.
-bool translate(schema::Row row, const Translation& translation);
+/// For each kind of record, what publishes its events.
+class Translators {
+ public:
+  /// Returns whether all of the row was understood.
+  using Translator = bool (*)(schema::Row, const Translation&);
 
-// The same, for one subject each.
-bool translate_scan_record(schema::Row row, const Translation& to);
-bool translate_cpu_record(schema::Row row, const Translation& to);
-bool translate_cuda_record(schema::Row row, const Translation& to);
-bool translate_engine_record(schema::Row row, const Translation& to);
-bool translate_io_record(schema::Row row, const Translation& to);
-bool translate_library_record(schema::Row row, const Translation& to);
-bool translate_system_record(schema::Row row, const Translation& to);
+  void add(schema::Kind kind, Translator translator) { by_kind_[index_of(kind)] = translator; }
+
+  /// `Publish` is a lambda that captures nothing, and takes any of the records and a Translation.
+  template <class... Records, class Publish>
+  void add(Publish /*publish*/) {
+    (add(Records::kKind, &translate_as<Records, Publish>), ...);
+  }
+
+  /// False for a kind that this build does not know.
+  bool translate(schema::Row row, const Translation& to) const {
+    const Translator translator = by_kind_[index_of(row.kind())];
+    return translator != nullptr && translator(row, to);
+  }
+
+ private:
+  template <class Record, class Publish>
+  static bool translate_as(schema::Row row, const Translation& to) {
+    Publish()(row.as<Record>(), to);
+    return true;
+  }
+
+  std::array<Translator, 256> by_kind_{};
+};
+
+/// Those of every subject.
+Translators make_translators();
+
+// Each is defined in the file translate_SUBJECT.cpp.
+void add_cpu_records(Translators& translators);
+void add_cuda_records(Translators& translators);
+void add_engine_records(Translators& translators);
+void add_file_records(Translators& translators);
+void add_io_records(Translators& translators);
+void add_library_records(Translators& translators);
+void add_memory_records(Translators& translators);
+void add_range_records(Translators& translators);
+void add_scan_records(Translators& translators);
+void add_system_records(Translators& translators);
+
+inline std::optional<std::uint64_t> unless_negative(std::int64_t value) {
+  return value < 0 ? std::nullopt : std::optional<std::uint64_t>(value);
+}
 
 // Each says so, if the process was to be scanned for leaks, or sampled.
 void announce_cpu_sampling(const Definitions& definitions, const EventBus& bus);

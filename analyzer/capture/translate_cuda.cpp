@@ -96,17 +96,13 @@ void publish(const schema::PhysicalChange& record, const Translation& to) {
   }
 }
 
-template <class... Records>
-bool publish_one_of(schema::Row row, const Translation& to) {
-  return ((row.kind() == Records::kKind && (publish(row.as<Records>(), to), true)) || ...);
-}
-
 }  // namespace
 
-bool translate_cuda_record(schema::Row row, const Translation& to) {
-  return publish_one_of<schema::Submit, schema::CudaCall, schema::KernelLaunch, schema::CudaCopy, schema::GraphChange,
-                        schema::DeviceAllocate, schema::DeviceFree, schema::FreeResult, schema::DeviceReset,
-                        schema::ContextDestroy, schema::PhysicalCreate, schema::PhysicalChange>(row, to);
+void add_cuda_records(Translators& translators) {
+  translators.add<schema::Submit, schema::CudaCall, schema::KernelLaunch, schema::CudaCopy, schema::GraphChange,
+                  schema::DeviceAllocate, schema::DeviceFree, schema::FreeResult, schema::DeviceReset,
+                  schema::ContextDestroy, schema::PhysicalCreate, schema::PhysicalChange>(
+      [](const auto& record, const Translation& to) { publish(record, to); });
 }
 
 }  // namespace layertrace::capture

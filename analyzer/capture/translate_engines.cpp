@@ -13,10 +13,6 @@ NameId domain_of(schema::Scope scope, const Translation& to) {
   return scope == schema::Scope::kOperator ? to.ids.operator_domain : to.ids.module_domain;
 }
 
-std::optional<std::uint64_t> unless_unknown(std::int64_t value) {
-  return value < 0 ? std::nullopt : std::optional<std::uint64_t>(value);
-}
-
 void publish(const schema::ScopeBegin& record, const Translation& to) {
   const auto timing = record.timing <= schema::Timing::kGathers ? static_cast<Timing>(record.timing) : Timing::kUntimed;
   to.bus.publish(RangeBegin{to.moment, domain_of(record.scope, to), to.ids.names[record.name], 0});
@@ -32,7 +28,7 @@ void publish(const schema::ScopeTensors& record, const Translation& to) {
 }
 
 void publish(const schema::ScopeWork& record, const Translation& to) {
-  to.bus.publish(ScopeWork{to.moment, unless_unknown(record.macs), unless_unknown(record.bytes)});
+  to.bus.publish(ScopeWork{to.moment, unless_negative(record.macs), unless_negative(record.bytes)});
 }
 
 void publish(const schema::ScopeWeight& record, const Translation& to) {
@@ -45,9 +41,18 @@ void publish(const schema::PassTokens& record, const Translation& to) {
       PassTokens{to.moment, record.tokens, record.sequences == 0 ? std::nullopt : std::optional(record.sequences)});
 }
 
-/// Returns whether all of it was understood.
-bool play(const schema::ScopeScript& record, const Translation& to) {
-  const std::string_view text = (*to.ids.catalog)[to.ids.names[record.script]];
+void add_scope_records(Translators& translators) {
+  translators.add<schema::ScopeBegin, schema::ScopeEnd, schema::ScopeTensors, schema::ScopeWork, schema::ScopeWeight,
+                  schema::PassTokens>([](const auto& record, const Translation& to) { publish(record, to); });
+}
+
+bool play_script(schema::Row script, const Translation& to) {
+  static const Translators kInScripts = [] {
+    Translators translators;
+    add_scope_records(translators);
+    return translators;
+  }();
+  const std::string_view text = (*to.ids.catalog)[to.ids.names[script.as<schema::ScopeScript>().script]];
   const char* const end = text.data() + text.size();
   bool is_known = true;
   for (const char* at = text.data(); at != end;) {
@@ -62,21 +67,18 @@ bool play(const schema::ScopeScript& record, const Translation& to) {
     } while (at[-1] != '\n');
     const auto kind = static_cast<schema::Kind>(row[1]);
     row[0] = schema::row_header(kind, filled - schema::kRowPrefixWords, 0);
-    is_known &= kind != schema::ScopeScript::kKind && translate_engine_record(schema::Row(row.data()), to);
+    is_known &= kInScripts.translate(schema::Row(row.data()), to);
   }
   return is_known;
 }
 
 }  // namespace
 
-bool translate_engine_record(schema::Row row, const Translation& to) {
-  if (row.kind() == schema::Kind::kEngineProfile) return true;  // it was read ahead
-  if (row.kind() == schema::Kind::kScopeScript) return play(row.as<schema::ScopeScript>(), to);
-  const auto publish_any_of = [&]<class... Records> {
-    return ((row.kind() == Records::kKind && (publish(row.as<Records>(), to), true)) || ...);
-  };
-  return publish_any_of.operator()<schema::ScopeBegin, schema::ScopeEnd, schema::ScopeTensors, schema::ScopeWork,
-                                   schema::ScopeWeight, schema::PassTokens>();
+void add_engine_records(Translators& translators) {
+  add_scope_records(translators);
+  translators.add(schema::Kind::kScopeScript, play_script);
+  // It was read ahead.
+  translators.add(schema::Kind::kEngineProfile, [](schema::Row /*row*/, const Translation& /*to*/) { return true; });
 }
 
 }  // namespace layertrace::capture

@@ -1,3 +1,5 @@
+// What came from storage, and asynchronous requests.
+
 #include "analyzer/capture/translate.h"
 #include "analyzer/model/io_events.h"
 #include "schema/io_records.h"
@@ -5,21 +7,17 @@
 namespace layertrace::capture {
 namespace {
 
-std::optional<std::uint64_t> unless_unknown(std::int64_t bytes) {
-  return bytes < 0 ? std::nullopt : std::optional<std::uint64_t>(bytes);
-}
-
 void publish(const schema::Fetch& record, const Translation& to) {
   to.bus.publish(StorageFetch{to.moment, to.ids.files[record.file], record.bytes});
 }
 
 void publish(const schema::MappingWatch& record, const Translation& to) {
-  to.bus.publish(MappingWatched{to.moment, to.ids.files[record.file], record.bytes, unless_unknown(record.cached)});
+  to.bus.publish(MappingWatched{to.moment, to.ids.files[record.file], record.bytes, unless_negative(record.cached)});
 }
 
 void publish(const schema::MappingLook& record, const Translation& to) {
   to.bus.publish(MappingLooked{to.moment, to.ids.files[record.file], to.clock.duration(record.duration),
-                               record.cause == schema::LookCause::kPopulated, unless_unknown(record.touched),
+                               record.cause == schema::LookCause::kPopulated, unless_negative(record.touched),
                                record.arrived, record.unexplained_before, record.unexplained});
 }
 
@@ -47,16 +45,11 @@ void publish(const schema::AsyncComplete& record, const Translation& to) {
   to.bus.publish(AsyncCompleted{to.moment, record.queue, record.key, record.result, to.clock.duration(record.doubt)});
 }
 
-template <class... Records>
-bool publish_any_of(schema::Row row, const Translation& to) {
-  return ((row.kind() == Records::kKind && (publish(row.as<Records>(), to), true)) || ...);
-}
-
 }  // namespace
 
-bool translate_io_record(schema::Row row, const Translation& to) {
-  return publish_any_of<schema::Fetch, schema::MappingWatch, schema::MappingLook, schema::AsyncSubmit,
-                        schema::AsyncBatch, schema::AsyncComplete>(row, to);
+void add_io_records(Translators& translators) {
+  translators.add<schema::Fetch, schema::MappingWatch, schema::MappingLook, schema::AsyncSubmit, schema::AsyncBatch,
+                  schema::AsyncComplete>([](const auto& record, const Translation& to) { publish(record, to); });
 }
 
 }  // namespace layertrace::capture

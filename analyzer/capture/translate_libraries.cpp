@@ -107,16 +107,12 @@ void publish(const schema::TensorFree& record, const Translation& to) {
   publish_level(record, -record.size, to);
 }
 
-template <class... Records>
-bool publish_any_of(schema::Row row, const Translation& to) {
-  return ((row.kind() == Records::kKind && (publish(row.as<Records>(), to), true)) || ...);
-}
-
 }  // namespace
 
-bool translate_library_record(schema::Row row, const Translation& to) {
-  return publish_any_of<schema::TensorAllocate, schema::TensorFree, schema::LibraryBegin, schema::LibraryEnd,
-                        schema::Gemm, schema::Convolution, schema::Attention, schema::Message>(row, to);
+void add_library_records(Translators& translators) {
+  translators.add<schema::TensorAllocate, schema::TensorFree, schema::LibraryBegin, schema::LibraryEnd, schema::Gemm,
+                  schema::Convolution, schema::Attention, schema::Message>(
+      [](const auto& record, const Translation& to) { publish(record, to); });
 }
 
 }  // namespace layertrace::capture

@@ -3,6 +3,19 @@
 #include "schema/scan_records.h"
 
 namespace layertrace::capture {
+namespace {
+
+void publish(const schema::LostBlock& lost, const Translation& to) {
+  static_assert(index_of(schema::ScannedSpace::kGpuTensor) == index_of(AddressLost::Among::kGpuTensors));
+  if (lost.space <= schema::ScannedSpace::kGpuTensor)
+    to.bus.publish(AddressLost{static_cast<AddressLost::Among>(lost.space), lost.address, lost.indirect == 0});
+}
+
+void publish(const schema::ScanEnd& end, const Translation& to) {
+  to.bus.publish(ScanEnded{to.moment, end.lost_blocks, end.threads, end.read_bytes, to.clock.duration(end.duration)});
+}
+
+}  // namespace
 
 void announce_scan(const Definitions& definitions, const EventBus& bus) {
   if (!definitions.notices.contains(schema::NoticeCode::kScanWanted)) return;
@@ -10,18 +23,9 @@ void announce_scan(const Definitions& definitions, const EventBus& bus) {
   bus.publish(ScanWanted{refusal == definitions.notices.end() ? "" : refusal->second});
 }
 
-bool translate_scan_record(schema::Row row, const Translation& to) {
-  if (row.kind() == schema::Kind::kLostBlock) {
-    const auto lost = row.as<schema::LostBlock>();
-    static_assert(index_of(schema::ScannedSpace::kGpuTensor) == index_of(AddressLost::Among::kGpuTensors));
-    if (lost.space <= schema::ScannedSpace::kGpuTensor)
-      to.bus.publish(AddressLost{static_cast<AddressLost::Among>(lost.space), lost.address, lost.indirect == 0});
-    return true;
-  }
-  if (row.kind() != schema::Kind::kScanEnd) return false;
-  const auto end = row.as<schema::ScanEnd>();
-  to.bus.publish(ScanEnded{to.moment, end.lost_blocks, end.threads, end.read_bytes, to.clock.duration(end.duration)});
-  return true;
+void add_scan_records(Translators& translators) {
+  translators.add<schema::LostBlock, schema::ScanEnd>(
+      [](const auto& record, const Translation& to) { publish(record, to); });
 }
 
 }  // namespace layertrace::capture

@@ -48,11 +48,7 @@ void add_ram(const schema::SystemSample& record, SystemSample& sample) {
   sample.ram_available_bytes = std::clamp<std::int64_t>(*limit - used, 0, available.value_or(*limit));
 }
 
-}  // namespace
-
-bool translate_system_record(schema::Row row, const Translation& to) {
-  if (row.kind() != schema::SystemSample::kKind) return false;
-  const auto record = row.as<schema::SystemSample>();
+void publish(const schema::SystemSample& record, const Translation& to) {
   const auto occasion = record.occasion <= schema::SampleOccasion::kEnd
                             ? static_cast<SystemSample::Occasion>(record.occasion)
                             : SystemSample::Occasion::kInterval;
@@ -70,7 +66,12 @@ bool translate_system_record(schema::Row row, const Translation& to) {
   add_ram(record, sample);
   if (record.since_fork != 0) sample.since_fork = to.clock.duration(record.since_fork);
   to.bus.publish(sample);
-  return true;
+}
+
+}  // namespace
+
+void add_system_records(Translators& translators) {
+  translators.add<schema::SystemSample>([](const auto& record, const Translation& to) { publish(record, to); });
 }
 
 }  // namespace layertrace::capture

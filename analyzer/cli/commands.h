@@ -54,24 +54,7 @@ struct RecordOptions {
   std::vector<std::string> command;
   std::filesystem::path output;
   Paths symbols;
-  std::filesystem::path cupti;
-  std::string engines;
-  std::string system_interval;
-  std::string delay;
-  std::string duration;
-  std::string only;
-  std::string skip;
-  std::string programs;
-  std::string max_size;
-  std::string keep_last;
-  std::string heap_sample;
-  std::string slow_output;
-  bool paused = false;
-  std::optional<unsigned> cpu_rate;
-  bool cpu = false;
-  bool leak_check = false;
-  bool no_nvml = false;
-  bool cupti_dump = false;
+  std::vector<std::pair<std::string, std::string>> settings;  // the shim's variables, and their values
   bool append = false;
   bool quiet = false;
 };
@@ -91,6 +74,10 @@ struct PackOptions {
 /// Returns the exit status.
 int run_report(const Subject& subject, const ReportOptions& options);
 int run_diff(const ReportOptions& options);
+
+std::vector<std::string> report_table_names();
+std::vector<std::string> diff_table_names();
+std::vector<std::string> query_table_names();
 
 /// The last of `captures` is the SQL.
 void run_query(const ReportOptions& options);

@@ -34,6 +34,11 @@ diff::Gate checked_gate(const ReportOptions& options) {
 
 }  // namespace
 
+std::vector<std::string> diff_table_names() {
+  const diff::Run nothing{"", report::describe_tables()};
+  return names_of(diff::make_tables(diff::Comparison(nothing, nothing), {}));
+}
+
 int run_diff(const ReportOptions& options) {
   const bool is_view = format_of(options) == "text" && options.tables.empty();
   const report::Scope scope = scope_of(options);
@@ -59,9 +64,7 @@ int run_diff(const ReportOptions& options) {
   });
 
   const diff::Gate::Outcome outcome = gate.check(comparison, conclusions, render::short_kernel_name);
-  for (const std::string& message : outcome.messages) say(message);
-  if (outcome.held) return kConditionHeld;
-  return outcome.undecided ? kBadInput : 0;
+  return conclude_gate(outcome.messages, outcome.held, outcome.undecided);
 }
 
 }  // namespace layertrace::cli

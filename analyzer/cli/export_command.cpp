@@ -1,10 +1,9 @@
-#include "analyzer/cli/export_command.h"
-
 #include <unistd.h>
 
 #include <csignal>
 
 #include "analyzer/cli/input.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/export/export.h"
 #include "analyzer/model/error.h"
@@ -120,56 +119,45 @@ void run_export(const ReportOptions& options, const ExportOptions& own) try {
   throw;
 }
 
-template <std::size_t Size>
-CLI::Validator one_of(const std::array<const char*, Size>& names) {
-  return {[&names](const std::string& text) {
-            const bool is_known = std::ranges::find(names, text) != names.end();
-            return is_known ? "" : fmt::format("'{}' is not one of {}", text, fmt::join(names, ", "));
-          },
-          ""};
-}
-
 }  // namespace
 
-void add_export(CLI::App& app, ReportOptions& options) {
+void add_export(CLI::App& app) {
+  const auto options = std::make_shared<ReportOptions>();
   const auto own = std::make_shared<ExportOptions>();
   CLI::App& command = *app.add_subcommand("export", "Write a timeline, a profile or tables for other tools");
-  add_captures(command, options.captures);
-  command
-      .add_option("--format", options.format,
-                  "perfetto, chrome, pprof, folded, sqlite or parquet (default: by -o's extension)")
-      ->type_name("FORMAT")
-      ->check(one_of(kFormats));
-  command.add_option("-o,--output", options.output, "The file, or - for standard output; for parquet, a folder")
+  const auto add_choice = [&](const char* name, std::string& value, const char* type, const auto& words,
+                              const char* help) {
+    one_of(command.add_option(name, value, help)->type_name(type), {words.begin(), words.end()});
+  };
+  add_captures(command, options->captures);
+  add_choice("--format", options->format, "FORMAT", kFormats,
+             "A timeline: perfetto or chrome. A profile: pprof or folded. Tables: sqlite or parquet (default: by -o's "
+             "extension)");
+  command.add_option("-o,--output", options->output, "The file, or - for standard output; for parquet, a folder")
       ->required()
       ->type_name("PATH");
   command
-      .add_option("--profile", own->profile, "For pprof and folded: heap (all allocated; default), peak, leaks or cpu")
-      ->type_name("WHAT")
-      ->check(one_of(kProfiles));
-  command.add_option("--space", own->request.space, "Its memory: host, mapped, device, pinned, managed or tensor")
-      ->type_name("SPACE")
-      ->check(one_of(kSpaceNames));
-  command.add_flag("--by-layer", own->request.by_layer, "Put each stack under its layers");
-  command.add_flag("--retained", own->request.retained, "With leaks, also what was merely live at the end");
-  command.add_option("--suppressions", options.suppressions, "Leave out the leaks that this LeakSanitizer file names")
-      ->type_name("FILE")
-      ->allow_extra_args(false);
-  command.add_flag("--no-events", own->request.without_events, "For sqlite and parquet: only the report's tables");
-  command.add_flag("--append", own->request.append, "For parquet: add to a folder that holds other machines' exports");
-  add_scope_options(command, options);
-  command
       .add_option("--lead-in", own->lead_in,
-                  "For timelines: read so much before --from, or all (default: all, unless that is slow)")
+                  "For a timeline: how much to read before --from, or all (default: all, unless that is slow)")
       ->type_name("TIME");
-  add_peak_options(command, options);
+  add_choice("--profile", own->profile, "WHAT", kProfiles,
+             "For a profile: heap (all that was allocated; default), peak, leaks or cpu");
+  add_choice("--space", own->request.space, "SPACE", kSpaceNames,
+             "For a profile of memory: host, mapped, device, pinned, managed or tensor");
+  command.add_flag("--by-layer", own->request.by_layer, "For a profile: put each stack under its layers");
+  command.add_flag("--retained", own->request.retained, "With --profile leaks: also what was merely live at the end");
+  add_suppressions(command, options->suppressions);
+  command.add_flag("--no-events", own->request.without_events, "For tables: only the report's, without the raw events");
+  command.add_flag("--append", own->request.append, "For parquet: add to a folder that holds other machines' exports");
+  add_scope_options(command, *options);
+  add_peak_options(command, *options);
   command.footer(
       "Examples:\n"
-      "  layertrace export run1 -o run1.pftrace --from 2s --to 3s     for ui.perfetto.dev\n"
-      "  layertrace export job --format chrome -o ranks/              a file for each rank, as PyTorch writes them\n"
+      "  layertrace export run1 -o run1.pftrace --from 2s --to 3s   for ui.perfetto.dev\n"
+      "  layertrace export job --format chrome -o ranks/            a file for each rank, like PyTorch's\n"
       "  layertrace export run1 --profile peak -o peak.pprof\n"
       "  layertrace export job --format parquet -o events");
-  command.callback([&options, own] { run_export(options, *own); });
+  command.callback([options, own] { run_export(*options, *own); });
 }
 
 }  // namespace layertrace::cli

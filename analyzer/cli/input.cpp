@@ -37,7 +37,7 @@ std::optional<double> parse_rate(std::string_view option, std::string_view text,
 
 }  // namespace
 
-Nanos parse_time(std::string_view option, std::string_view text) {
+Nanos parse_time(std::string_view option, std::string_view text, std::string_view needs) {
   const std::map<std::string_view, double> units{{"ns", 1},  {"us", 1e3},   {"ms", 1e6},
                                                  {"s", 1e9}, {"min", 60e9}, {"h", 3600e9}};
   double number = 0;
@@ -47,16 +47,16 @@ Nanos parse_time(std::string_view option, std::string_view text) {
   // A bare number could be seconds, or nanoseconds copied from a table.
   const auto unit = units.find(suffix.empty() && number == 0 ? "ns" : suffix);
   if (error != std::errc() || unit == units.end() || !(number >= 0)) {
-    throw Error("{} needs a time{} with its unit, such as 1.5s or 200ms; got '{}'", option,
-                option == "--lead-in" ? "" : " since the capture began,", text);
+    throw Error("{} needs {} with its unit, such as 1.5s or 200ms; got '{}'", option, needs, text);
   }
   return static_cast<Nanos>(std::min(number * unit->second, 9e18));
 }
 
 report::Scope scope_of(const ReportOptions& options) {
+  constexpr std::string_view kMoment = "a time since the capture began,";
   Window window;
-  if (!options.from.empty()) window.from = parse_time("--from", options.from);
-  if (!options.to.empty()) window.to = parse_time("--to", options.to);
+  if (!options.from.empty()) window.from = parse_time("--from", options.from, kMoment);
+  if (!options.to.empty()) window.to = parse_time("--to", options.to, kMoment);
   if (window.from > window.to) throw Error("--from {} is after --to {}", options.from, options.to);
   report::Scope scope{window, options.process, !options.no_inference, options.step_at};
   scope.peaks = {{parse_rate("--peak-flops", options.peak_flops, "FLOP"),

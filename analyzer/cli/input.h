@@ -11,8 +11,8 @@
 
 namespace layertrace::cli {
 
-/// Throws Error, which names the option.
-Nanos parse_time(std::string_view option, std::string_view text);
+/// Throws Error, which names the option and what it needs.
+Nanos parse_time(std::string_view option, std::string_view text, std::string_view needs = "a time");
 
 /// Reads the files that the options name, so that a mistake in one shows before the captures are read.
 report::Scope scope_of(const ReportOptions& options);

@@ -42,14 +42,16 @@ void check_output(const ReportOptions& options) {
     throw Error("-o {} names a capture, not a report; `layertrace pack` writes captures", options.output.string());
 }
 
+std::vector<std::string> names_of(const Tables& tables) {
+  std::vector<std::string> names;
+  for (const Table& table : tables) names.emplace_back(table.name);
+  return names;
+}
+
 std::vector<const Table*> select(const Tables& tables, const std::vector<std::string>& names) {
+  const std::vector<std::string> known = names_of(tables);
   std::vector<const Table*> chosen;
-  std::vector<std::string_view> known;
-  for (const Table& table : tables) {
-    known.push_back(table.name);
-    if (names.empty()) chosen.push_back(&table);
-  }
-  for (const std::string& name : names) {
+  for (const std::string& name : names.empty() ? known : names) {
     if (std::ranges::find(known, name) == known.end())
       throw Error("there is no table '{}'; there are {}", name, fmt::join(known, ", "));
     if (const Table* table = &table_named(tables, name); std::ranges::find(chosen, table) == chosen.end())
@@ -61,6 +63,12 @@ std::vector<const Table*> select(const Tables& tables, const std::vector<std::st
 void warn_if_incomplete(const Tables& tables) {
   for (const Table::Row& row : table_named(tables, "diagnostics").where("severity", "error"))
     say(fmt::format("incomplete: {}", row["message"].text()));
+}
+
+int conclude_gate(const std::vector<std::string>& messages, bool held, bool undecided) {
+  for (const std::string& message : messages) say(message);
+  if (held) return kConditionHeld;
+  return undecided ? kBadInput : 0;
 }
 
 void write_output(const ReportOptions& options, const std::function<void(std::ostream&, render::Page&)>& write) {
@@ -76,8 +84,6 @@ void write_output(const ReportOptions& options, const std::function<void(std::os
 }
 
 void write_tables(std::ostream& out, render::Page& page, render::Selection tables, const ReportOptions& options) {
-  constexpr std::size_t kAllRows = std::numeric_limits<std::size_t>::max();
-  constexpr std::size_t kReadableRows = 50;
   const std::string format = format_of(options);
   if (format == "text") {
     render::show_tables(page, tables, options.top.value_or(kReadableRows));

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <iostream>
 #include <iterator>
-#include <limits>
 
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
@@ -49,7 +48,6 @@ void point_at(std::string_view sql, std::size_t offset) {
 }
 
 void answer(const std::string& sql, const ReportOptions& options) {
-  constexpr std::size_t kReadableRows = 50;
   const std::string format = format_of(options);
   if (format == "html") throw Error("a query has no HTML format; --format takes text, json, csv or markdown");
   const report::Scope scope = scope_of(options);
@@ -67,7 +65,7 @@ void answer(const std::string& sql, const ReportOptions& options) {
   }
   query.start();
   const bool shows_all = format == "json" || format == "csv" || query.has_limit();
-  const std::size_t top = options.top.value_or(shows_all ? std::numeric_limits<std::size_t>::max() : kReadableRows);
+  const std::size_t top = options.top.value_or(shows_all ? kAllRows : kReadableRows);
   write_output(options, [&](std::ostream& out, render::Page& page) {
     render::write_result(out, page, {query.columns(), [&](std::vector<Cell>& row) { return query.next(row); }}, format,
                          top);

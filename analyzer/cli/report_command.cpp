@@ -36,14 +36,9 @@ void check_sort_column(const std::vector<const Table*>& tables, const std::strin
                            : fmt::format("did you mean {}?", fmt::join(near, " or ")));
 }
 
-int pass_gate(const report::LeakGate& gate, const Tables& tables) {
-  const report::LeakGate::Outcome outcome = gate.check(tables);
-  for (const std::string& message : outcome.messages) say(message);
-  if (outcome.held) return kConditionHeld;
-  return outcome.undecided ? kBadInput : 0;
-}
-
 }  // namespace
+
+std::vector<std::string> report_table_names() { return names_of(report::describe_tables()); }
 
 int run_report(const Subject& subject, const ReportOptions& options) {
   const std::string format = format_of(options);
@@ -80,7 +75,8 @@ int run_report(const Subject& subject, const ReportOptions& options) {
     if (!is_view) return write_tables(out, page, chosen, options);
     subject.view(page, tables, {options.top, options.sort, !options.no_fold, options.retained});
   });
-  return pass_gate(gate, tables);
+  const report::LeakGate::Outcome outcome = gate.check(tables);
+  return conclude_gate(outcome.messages, outcome.held, outcome.undecided);
 }
 
 }  // namespace layertrace::cli

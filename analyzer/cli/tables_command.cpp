@@ -3,6 +3,8 @@
 
 namespace layertrace::cli {
 
+std::vector<std::string> query_table_names() { return names_of(query::describe_tables()); }
+
 void run_tables(const std::vector<std::string>& names) {
   const Tables tables = query::describe_tables();
   const std::vector<const Table*> chosen = select(tables, names);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analyzer/report/frames.h"
-#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::closeup {
 namespace {

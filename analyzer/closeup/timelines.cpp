@@ -7,6 +7,7 @@
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/derive/layer_path.h"
 #include "analyzer/model/demangle.h"
+#include "analyzer/model/event_names.h"
 
 namespace layertrace::closeup {
 namespace {
@@ -103,10 +104,9 @@ void Timelines::on_work(const derive::PlacedWork& placed) {
 }
 
 void Timelines::on_file(const FileAccess& access) {
-  constexpr std::array kActions{"open", "close", "duplicate", "sync", "read", "write", "flush", "map"};
   if (!access.duration) return;
   add({track_of(access.thread), kFileDepth},
-      {access.time - *access.duration, access.time, kActions[static_cast<std::size_t>(access.action)],
+      {access.time - *access.duration, access.time, kFileActionNames[static_cast<std::size_t>(access.action)],
        (*catalog_)[access.file].path});
 }
 

@@ -6,8 +6,13 @@
 
 namespace layertrace::derive {
 
+/// Nearly all count once, and need no division.
+constexpr std::uint64_t size_per_block(std::uint64_t size, std::uint32_t count) {
+  return count > 1 ? size / count : size;
+}
+
 struct BlockAllocated {
-  std::uint64_t size_of_each() const { return count > 1 ? size / count : size; }
+  std::uint64_t size_of_each() const { return size_per_block(size, count); }
 
   Nanos time;
   Space space;
@@ -25,7 +30,7 @@ struct BlockReleased {
     kLostFromSight,  // its space is no longer followed
   };
 
-  std::uint64_t size_of_each() const { return count > 1 ? size / count : size; }
+  std::uint64_t size_of_each() const { return size_per_block(size, count); }
   std::int64_t change_in_blocks() const { return pieces_left - std::int64_t{count}; }
 
   Nanos time;

@@ -14,6 +14,12 @@ Nanos bucket_of(Nanos value) {
 
 }  // namespace
 
+Nanos median_of(std::vector<Nanos> durations) {
+  const auto middle = durations.begin() + (std::ssize(durations) - 1) / 2;
+  std::ranges::nth_element(durations, middle);
+  return *middle;
+}
+
 void Distribution::add(Nanos value) {
   ++count_;
   values_.push_back(value);

@@ -9,6 +9,9 @@
 
 namespace layertrace::derive {
 
+/// By nearest rank, as below. There must be some.
+Nanos median_of(std::vector<Nanos> durations);
+
 /// Percentiles of durations in bounded memory: exact up to kExactUpTo of them, and within 0.4% beyond.
 class Distribution {
  public:

@@ -47,7 +47,7 @@ void Facts::begin_process(Steps steps, InferredLayers inferred) {
 }
 
 void Facts::end_process(const Process& process) {
-  const Nanos end = std::min(process.end, window_.to);
+  const Nanos end = window_.end_of(process);
   trackers_.end_process(end, end < process.end);
   if (ledgers_) {
     ledgers_->scan.end_process(process, end < process.end);

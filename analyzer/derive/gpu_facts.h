@@ -25,6 +25,7 @@ struct PlacedWork {
   std::optional<std::size_t> step;  // among its process's Steps
   Phase phase = Phase::kUnknown;
   std::optional<Nanos> launch_duration;  // of its own call; none for a graph's node, and after a call's first work
+  bool is_collective = false;            // a kernel that communicates, by its library call or its name
 };
 
 /// A graph ran work of a layer that the host did not enter.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analyzer/model/operator_class.h"
+
 namespace layertrace::derive {
 namespace {
 
@@ -82,7 +84,18 @@ void LaunchTracker::place(const GpuWork& work) {
   }
   if (placed.origin.operation != OperationId{} && work.kind == WorkKind::kKernel && work.duration)
     bus_.publish(OperationWork{work.time, placed.origin.operation, *work.duration});
+  placed.is_collective = is_collective(placed);
   bus_.publish(placed);
+}
+
+/// An imported trace may have the kernel and not the call.
+bool LaunchTracker::is_collective(const PlacedWork& placed) {
+  if (placed.work.kind != WorkKind::kKernel) return false;
+  const OperationId call = placed.origin.operation;
+  if (call != OperationId{} && libraries_[call].operation == Operation::kCollective) return true;
+  const auto [entry, is_new] = collective_kernels_.try_emplace(placed.work.name);
+  if (is_new) entry.value() = classify(tree_.catalog()[placed.work.name]) == OperatorClass::kCollective;
+  return entry->second;
 }
 
 void LaunchTracker::note_replay(RangeNodeId layer, const Launch& launch, Nanos time) {

@@ -29,6 +29,7 @@ class LaunchTracker {
 
   void place_until(Nanos time);
   void place(const GpuWork& work);
+  bool is_collective(const PlacedWork& placed);
   void note_replay(RangeNodeId layer, const Launch& launch, Nanos time);
 
   const EventBus& bus_;
@@ -42,6 +43,7 @@ class LaunchTracker {
   std::deque<GpuWork> waiting_;
   std::map<std::uint64_t, GraphNodes::Update> updates_;  // of the graphs of recent launches, by serial
   HashMap<RangeNodeId, RecentLaunches> replays_;
+  HashMap<NameId, bool> collective_kernels_;
 };
 
 }  // namespace layertrace::derive

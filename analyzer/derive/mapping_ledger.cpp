@@ -1,13 +1,9 @@
 #include "analyzer/derive/mapping_ledger.h"
 
 namespace layertrace::derive {
-namespace {
-
-constexpr std::uint64_t kPageBytes = 4096;
-
-}  // namespace
 
 MappingLedger::MappingLedger(EventBus& bus) : bus_(bus) {
+  bus.on<ProcessBegan>([this](const ProcessBegan& event) { process_ = &event.process; });
   bus.on<Allocation>({Space::kMapped}, [this](const Allocation& event) { on_allocation(event); });
   bus.on<Unmapping>([this](const Unmapping& event) {
     if (!remove(event.time, event.address, event.size)) bus_.publish(UnmatchedRelease{event.time, Space::kMapped});
@@ -21,7 +17,7 @@ void MappingLedger::on_allocation(const Allocation& event) {
 }
 
 bool MappingLedger::remove(Nanos time, std::uint64_t start, std::uint64_t size) {
-  const std::uint64_t end = (start + size + kPageBytes - 1) / kPageBytes * kPageBytes;
+  const std::uint64_t end = process_->page_end(start, size);
   auto entry = mappings_.upper_bound(start);
   if (entry != mappings_.begin() && std::prev(entry)->second.end > start) --entry;
   bool found = false;

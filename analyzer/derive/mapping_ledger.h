@@ -28,6 +28,7 @@ class MappingLedger {
   bool remove(Nanos time, std::uint64_t start, std::uint64_t size);
 
   const EventBus& bus_;
+  const Process* process_ = nullptr;
   std::map<std::uint64_t, Mapping> mappings_;  // by start
 };
 

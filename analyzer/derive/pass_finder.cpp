@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <span>
 
+#include "analyzer/derive/distribution.h"
+
 namespace layertrace::derive {
 namespace {
-
-Nanos duration_of(const Step& step) { return step.end - step.start; }
 
 /// Whether it takes twice as long as later passes that have at least as much to do.
 bool is_cold(const Step& pass, std::span<const Step> later) {
@@ -14,12 +14,9 @@ bool is_cold(const Step& pass, std::span<const Step> later) {
   std::vector<Nanos> durations;
   for (const Step& other : later.first(std::min(later.size(), kMostCompared))) {
     if (!other.partial && other.phase == pass.phase && other.tokens >= pass.tokens)
-      durations.push_back(duration_of(other));
+      durations.push_back(other.duration());
   }
-  if (durations.empty()) return false;
-  const auto median = durations.begin() + (std::ssize(durations) - 1) / 2;
-  std::ranges::nth_element(durations, median);
-  return duration_of(pass) >= 2 * *median;
+  return !durations.empty() && pass.duration() >= 2 * median_of(std::move(durations));
 }
 
 /// A prompt from which nothing is generated, perhaps tried twice, before a longer one. The pieces of one long prompt do
@@ -54,7 +51,7 @@ bool describe_by_passes(Steps& marked, const std::vector<Step>& passes) {
   for (const Step& pass : passes) {
     const std::optional<std::size_t> index = marked.find(pass.start, pass.thread);
     const bool is_inside = index && pass.end <= marked.list[*index].end;
-    inside_less_outside += is_inside ? duration_of(pass) : -duration_of(pass);
+    inside_less_outside += is_inside ? pass.duration() : -pass.duration();
     if (!is_inside) continue;
     Step& step = marked.list[*index];
     step.phase = !has_pass[*index] || step.phase == pass.phase ? pass.phase : Phase::kUnknown;
@@ -83,7 +80,7 @@ void PassFinder::on_range(const RangeClosed& range) {
   Step pass{range.start, range.end, !range.finished, range.thread, Phase::kSteady};
   if (const auto said = tokens_.find(*range.thread); said != tokens_.end()) {
     pass.tokens = said->second.tokens;
-    pass.phase = said->second.tokens > said->second.sequences.value_or(1) ? Phase::kPrefill : Phase::kDecode;
+    pass.phase = phase_of(said->second);
     tokens_.erase(said);
   }
   if (range.timed) models_[std::string(tree_[range.node].name)].push_back(pass);
@@ -101,11 +98,7 @@ Steps PassFinder::steps(Steps marked) const {
   }
   std::ranges::stable_sort(passes.list, {}, &Step::start);
   if (!models_.contains(marked.name) && describe_by_passes(marked, passes.list)) return marked;
-  // If one thread runs them all, the launches of any other are its helpers'.
-  const std::optional<ThreadId> first = passes.list.front().thread;
-  if (std::ranges::all_of(passes.list, [&](const Step& pass) { return pass.thread == first; })) {
-    for (Step& pass : passes.list) pass.thread.reset();
-  }
+  passes.share_if_one_thread();
   return passes;
 }
 

@@ -53,6 +53,15 @@ class RangeTree {
   bool is_pass(RangeNodeId id) const { return (*this)[id].is_scope && domain_of(id) == kPassDomain; }
   /// The outermost pass that the node is, or is in. The root if there is none.
   RangeNodeId pass_of(RangeNodeId id) const;
+  /// The innermost node that both are, or are in.
+  RangeNodeId common_parent(RangeNodeId first, RangeNodeId second) const {
+    while (first != second) {
+      RangeNodeId& deeper = (*this)[first].depth >= (*this)[second].depth ? first : second;
+      deeper = (*this)[deeper].parent;
+    }
+    return first;
+  }
+
   /// A scope's type, or the class in the name of an imported module. Empty if it has neither.
   std::string_view type_of(RangeNodeId id) const;
   bool is_in_inferred_block(RangeNodeId id) const;

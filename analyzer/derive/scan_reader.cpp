@@ -31,7 +31,7 @@ std::string ScanReader::find_obstacle(const Process& process, bool was_cut) cons
   if (!ended_ && process.stretch.is_cut()) return "recording had paused before its exit";
   if (!ended_ && was_cut) return "--to ends before its exit";
   // With a release missing, a lost address could be taken for an older block's.
-  if (process.lost_events != 0 || process.more_may_be_lost || (ended_ && ended_->addresses_lost != lost_.size()))
+  if (process.may_lack_events() || (ended_ && ended_->addresses_lost != lost_.size()))
     return "some of its events are missing";
   if (ended_) return {};
   switch (process.ending) {

@@ -50,11 +50,7 @@ Steps StepFinder::steps() const {
   if (best.layer == nullptr) return {};
   Steps steps{best.layer->name, calls_.at(best.layer->range).list};
   std::ranges::sort(steps.list, {}, &Step::start);
-  // If one thread marks them all, the launches of any other are its helpers'.
-  const auto is_on_another = [&](const Step& step) { return step.thread != steps.list.front().thread; };
-  if (std::ranges::none_of(steps.list, is_on_another)) {
-    for (Step& step : steps.list) step.thread.reset();
-  }
+  steps.share_if_one_thread();
   return steps;
 }
 

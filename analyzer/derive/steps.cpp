@@ -23,4 +23,19 @@ std::optional<std::size_t> Steps::find_earlier(Nanos time, ThreadId thread) cons
   return {};
 }
 
+std::optional<std::size_t> Steps::find_around(Nanos start, Nanos end, ThreadId thread) const {
+  // By its middle, since it may begin as the step before ends.
+  const std::optional<std::size_t> index = find(start + (end - start) / 2, thread);
+  if (!index) return {};
+  const Step& step = list[*index];
+  // An inferred step begins at a launch, a little after the ranges around that do.
+  const bool is_inside = confidence ? end - start < 2 * step.duration() : step.start <= start && end <= step.end;
+  return is_inside ? index : std::nullopt;
+}
+
+void Steps::share_if_one_thread() {
+  if (std::ranges::any_of(list, [&](const Step& step) { return step.thread != list.front().thread; })) return;
+  for (Step& step : list) step.thread.reset();
+}
+
 }  // namespace layertrace::derive

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/model/ids.h"
+#include "analyzer/model/engine_events.h"
 
 namespace layertrace::derive {
 
@@ -13,8 +13,15 @@ namespace layertrace::derive {
 enum class Phase : std::uint8_t { kUnknown, kWarmUp, kPrefill, kDecode, kSteady };
 inline constexpr std::array kPhaseNames{"", "warm-up", "prefill", "decode", "steady"};
 
+/// What a pass's tokens suggest: it takes in a prompt if it has more than one for each sequence.
+inline Phase phase_of(const PassTokens& pass) {
+  return pass.tokens > pass.sequences.value_or(1) ? Phase::kPrefill : Phase::kDecode;
+}
+
 /// Its times are the host's.
 struct Step {
+  Nanos duration() const { return end - start; }
+
   Nanos start;
   Nanos end;
   bool partial;
@@ -33,6 +40,14 @@ struct Steps {
 
   /// The same among `earlier`.
   std::optional<std::size_t> find_earlier(Nanos time, ThreadId thread) const;
+
+  /// The index of the one that holds a whole call.
+  std::optional<std::size_t> find_around(Nanos start, Nanos end, ThreadId thread) const;
+
+  const std::string& name_of(const Step& step) const { return pass_names.empty() ? name : pass_names[step.pass]; }
+
+  /// If one thread runs them all, the launches of any other are its helpers', so the steps lose their thread.
+  void share_if_one_thread();
 
   std::string name;
   std::vector<Step> list;               // by start

@@ -1,9 +1,9 @@
 #include "analyzer/derive/work_traits.h"
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <string>
+
+#include "analyzer/model/words.h"
 
 namespace layertrace::derive {
 namespace {
@@ -24,20 +24,6 @@ constexpr std::string_view kOnPlainCores =
     "simt _sgemm _dgemm _cgemm _gcgemm _scudnn gemmsn_ gemmk1 gemv2 gemvx gemvnsp mul_mat_vec dgrad_engine wgrad_alg "
     "conv_depthwise naive_conv nccl";
 
-bool has_any(std::string_view name, std::string_view words) {
-  for (std::size_t start = 0, end = 0; start < words.size(); start = end + 1) {
-    end = std::min(words.find(' ', start), words.size());
-    if (name.find(words.substr(start, end - start)) != std::string_view::npos) return true;
-  }
-  return false;
-}
-
-std::string lower_case(std::string_view name) {
-  std::string lower(name);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return lower;
-}
-
 }  // namespace
 
 bool only_streams(OperatorClass kind) {
@@ -47,10 +33,10 @@ bool only_streams(OperatorClass kind) {
 KernelTraits traits_of_kernel(std::string_view name) {
   const OperatorClass kind = classify(name);
   const std::string lower = "_" + lower_case(name);
-  const bool is_f64 = has_any(lower, "dgemm dfma f64 double");
-  if (kind == kFinishing || has_any(lower, kExceptions)) return {kind, false, is_f64};
-  if (has_any(lower, kOnTensorCores)) return {only_streams(kind) ? kOther : kind, true};
-  if (only_streams(kind) || has_any(lower, kOnPlainCores)) return {kind, false, is_f64};
+  const bool is_f64 = has_any_listed(lower, "dgemm dfma f64 double");
+  if (kind == kFinishing || has_any_listed(lower, kExceptions)) return {kind, false, is_f64};
+  if (has_any_listed(lower, kOnTensorCores)) return {only_streams(kind) ? kOther : kind, true};
+  if (only_streams(kind) || has_any_listed(lower, kOnPlainCores)) return {kind, false, is_f64};
   return {kind, std::nullopt, is_f64};
 }
 
@@ -84,6 +70,11 @@ std::optional<OperatorClass> class_of_operator(std::string_view name) {
     if (names.find(word) != std::string_view::npos) return kind;
   }
   return {};
+}
+
+OperatorClass class_of(Operation operation) {
+  constexpr std::array kClasses{kOther, kGemm, kConvolution, kAttention, kCollective};
+  return kClasses[index_of(operation)];
 }
 
 }  // namespace layertrace::derive

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "analyzer/model/library_events.h"
 #include "analyzer/model/operator_class.h"
 
 namespace layertrace::derive {
@@ -23,5 +24,7 @@ bool only_streams(OperatorClass kind);
 
 /// Of an operator whose name has one meaning in PyTorch, ONNX and ggml: aten::addmm, MatMul, MUL_MAT.
 std::optional<OperatorClass> class_of_operator(std::string_view name);
+
+OperatorClass class_of(Operation operation);
 
 }  // namespace layertrace::derive

@@ -70,14 +70,10 @@ std::vector<StackChange> compare_stacks_by(const StackFigure& figure, const Run&
 
 std::vector<StackChange> compare_stacks(const Run& base, const Run& now) {
   if (is_imported(base) || is_imported(now)) return {};
-  const auto both_checked = [&](const auto& did) {
-    return std::ranges::any_of(base.rows("leak_checks"), did) && std::ranges::any_of(now.rows("leak_checks"), did);
-  };
   std::vector<StackChange> all;
-  if (both_checked([](const Row& check) { return !check["basis"].is_null(); }) && !base.rows("steps").empty() &&
-      !now.rows("steps").empty())
+  if (was_growth_judged_by_step(base) && was_growth_judged_by_step(now))
     append_largest_first(all, compare_stacks_by({"leak_bytes_per_step", "leaks", "bytes_per_step", 0}, base, now));
-  if (both_checked([](const Row& check) { return check["scanned"].flag(); }))
+  if (was_scanned(base) && was_scanned(now))
     append_largest_first(all, compare_stacks_by({"unreachable_bytes", "leaks", "unreachable_bytes", 0}, base, now));
   append_largest_first(all, compare_stacks_by({"peak_bytes", "memory_peak", "live_bytes", kFewBytes}, base, now));
   return all;

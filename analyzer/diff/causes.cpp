@@ -1,6 +1,7 @@
 // A slower operator makes its block and its model slower too. Only one of them should be named.
 
 #include <cmath>
+#include <map>
 
 #include "analyzer/diff/part_changes.h"
 
@@ -25,6 +26,27 @@ struct BothWays {
   Inside faster;
 };
 
+/// A large change slows its neighbours a little, through the caches, and makes the layer around it long enough to be
+/// preempted. Neither should move the blame outwards.
+void narrow_causes(std::vector<PartChange>& parts, const std::vector<bool>& could_be_cause) {
+  constexpr double kNearlyAll = 0.8;
+  std::vector<std::optional<std::size_t>> named_above(parts.size());
+  std::map<std::size_t, std::size_t> narrower;
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    const PartChange& part = parts[index];
+    const std::optional<std::size_t> above = part.parent ? named_above[*part.parent] : std::nullopt;
+    named_above[index] = part.is_cause ? index : above;
+    if (part.is_cause || !above || !could_be_cause[index]) continue;
+    const PartChange& outer = parts[*above];
+    if (!outer.net_change || part.added_to_sum / outer.added_to_sum < kNearlyAll) continue;
+    narrower[*above] = index;
+  }
+  for (const auto& [outer, inner] : narrower) {
+    parts[outer].is_cause = false;
+    parts[inner].is_cause = true;
+  }
+}
+
 }  // namespace
 
 void find_causes(std::vector<PartChange>& parts) {
@@ -42,12 +64,15 @@ void find_causes(std::vector<PartChange>& parts) {
   }
   // A cause stands for those inside it that went the same way.
   std::vector<double> named_above(parts.size());
+  std::vector<bool> could_be_cause(parts.size());
   for (std::size_t index = 0; index < parts.size(); ++index) {
     PartChange& part = parts[index];
     const double above = part.parent ? named_above[*part.parent] : 0;
+    could_be_cause[index] = part.is_cause;
     if (above * part.added_time > 0) part.is_cause = false;
     named_above[index] = part.is_cause ? part.added_time : above;
   }
+  narrow_causes(parts, could_be_cause);
 }
 
 }  // namespace layertrace::diff

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <utility>
 
+#include "analyzer/diff/headline.h"
+
 namespace layertrace::diff {
 namespace {
 
@@ -17,16 +19,7 @@ std::string longer_or_less(double change) {
   return fmt::format("{} {}", percent(change), change > 0 ? "longer" : "less time");
 }
 
-std::string capitalized(std::string text) {
-  text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
-  return text;
-}
-
 std::string step_noun(const GroupChange& group) { return group.name == "all" ? "step" : group.name + " step"; }
-
-bool is_of_part(const Conclusion& conclusion) {
-  return conclusion.subject == "layer" || conclusion.subject == "kernel";
-}
 
 struct Cause {
   Subject subject;
@@ -72,7 +65,11 @@ Conclusion about_cause(const GroupChange& group, const Cause& cause, Shortener s
   conclusion.message = capitalized(conclusion.brief);
   if (std::abs(part.others_change) >= 0.01)
     conclusion.message += fmt::format(", net of the {:+.1f}% by which the others moved", part.others_change * 100);
-  conclusion.message += fmt::format(". In {} it went from {}.", span, from_and_to(change, Unit::kNanos));
+  const std::string medians = from_and_to(change, Unit::kNanos);
+  conclusion.message += part.net_change
+                            ? fmt::format(". In {} its lower quartile went from {}, and its median from {}.", span,
+                                          from_and_to(part.quartile, Unit::kNanos), medians)
+                            : fmt::format(". In {} it went from {}.", span, medians);
   if (!conclusion.is_change) conclusion.message += " That may be noise.";
   return conclusion;
 }
@@ -168,56 +165,12 @@ std::string add_group(const GroupChange& group, Shortener shorten, std::vector<C
   return clause;
 }
 
-/// Why times cannot be judged. Empty if they can.
-std::string obstacle_in(const Comparison& comparison) {
-  const GroupChange& main = comparison.groups.front();
-  if (main.name.empty()) return "there are no steps to compare";
-  if (std::ranges::any_of(comparison.groups, &GroupChange::has_enough_steps)) return "";
-  return fmt::format("that takes {} steps in each run, and these have {} and {}", kFewestSamples, main.base_steps,
-                     main.new_steps);
-}
-
-void sum_up_no_change(const Comparison& comparison, Conclusions& conclusions) {
-  const std::vector<Conclusion>& list = conclusions.list;
-  const auto drift = std::ranges::find(list, Verdict::kDrift, &Conclusion::verdict);
-  const bool is_identical = std::ranges::find(list, Verdict::kUnknown, &Conclusion::verdict) == list.end() &&
-                            std::ranges::none_of(comparison.figures, [](const Figure& one) {
-                              return one.change.verdict == Verdict::kUnknown;
-                            });
-  std::string obstacle = obstacle_in(comparison);
-  const Change& step = comparison.groups.front().duration;
-  if (step.verdict == Verdict::kUnknown && step.noise) obstacle = "the steps vary too much";
-  if (!obstacle.empty() && !is_identical) {
-    conclusions.verdict = "unknown";
-    conclusions.headline = fmt::format("Noise cannot be told from change: {}.", obstacle);
-    if (const auto largest = std::ranges::find_if(list, is_of_part); largest != list.end())
-      conclusions.headline += fmt::format(" The largest difference is that {}.", largest->brief);
-  } else if (drift != list.end()) {
-    conclusions.verdict = "drift";
-    conclusions.headline =
-        fmt::format("No change in any one layer, but the whole run's pace differs: {}.", drift->brief);
-  } else {
-    conclusions.headline = "No change.";
-  }
-}
-
-/// `clause` is of the first thing that changed, and `is_loss` says which way that went.
-void sum_up_change(const Comparison& comparison, std::string clause, bool is_loss, Conclusions& conclusions) {
-  std::vector<Conclusion> changes = conclusions.list;
-  std::erase_if(changes, [](const Conclusion& one) { return !one.is_change; });
-  conclusions.verdict = is_loss ? "worse" : "better";
-  if (const auto other = std::ranges::find(changes, !is_loss, &Conclusion::is_loss); other != changes.end()) {
-    conclusions.verdict = "mixed";
-    clause += ", but " + other->brief;
-  }
-  conclusions.headline = fmt::format("{}: {}.", capitalized(conclusions.verdict), clause);
-  if (const auto parts = std::ranges::count_if(changes, is_of_part); parts > 2)
-    conclusions.headline += fmt::format(" In all, there are {} changes in layers or kernels.", parts);
-  if (const std::string obstacle = obstacle_in(comparison); !obstacle.empty())
-    conclusions.headline += fmt::format(" In times, noise cannot be told from change: {}.", obstacle);
-}
-
 }  // namespace
+
+std::string capitalized(std::string text) {
+  text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text;
+}
 
 std::string describe(Subject subject, const PartChange& part, Shortener shorten) {
   constexpr std::size_t kLongestName = 60;
@@ -250,12 +203,11 @@ Conclusions conclude(const Comparison& comparison, Shortener shorten) {
     list.push_back(about_figure(figure, comparison));
     if (clause.empty()) clause = list.back().brief;
   }
+  for (const LoadChange& load : comparison.loads)
+    list.push_back({Verdict::kUnknown, "figure", load.cache_clause.empty() ? "read_and_load_ns" : "storage_bytes", "",
+                    load.message});
 
-  if (const auto first = std::ranges::find_if(list, &Conclusion::is_change); first != list.end()) {
-    sum_up_change(comparison, clause, first->is_loss, conclusions);
-  } else {
-    sum_up_no_change(comparison, conclusions);
-  }
+  sum_up(comparison, clause, conclusions);
   return conclusions;
 }
 

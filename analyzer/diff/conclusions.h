@@ -10,6 +10,8 @@ namespace layertrace::diff {
 using Shortener = std::string (*)(std::string_view name);
 
 struct Conclusion {
+  bool is_of_part() const { return subject == "layer" || subject == "kernel"; }
+
   Verdict verdict;
   std::string subject;  // steps, layer, kernel or figure
   std::string name;
@@ -26,6 +28,9 @@ struct Conclusions {
 };
 
 Conclusions conclude(const Comparison& comparison, Shortener shorten);
+
+/// It must not be empty.
+std::string capitalized(std::string text);
 
 /// "layer encoder/layer.3" or "kernel gemm<half> (grid 4x1x1)".
 std::string describe(Subject subject, const PartChange& part, Shortener shorten);

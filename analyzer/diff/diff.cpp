@@ -63,7 +63,7 @@ std::vector<Caveat> caveats_of(const Run& base, const Run& now, const std::vecto
     caveats.push_back({"", "warning", "different_load",
                        fmt::format("The runs were preempted {:.0f} and {:.0f} times in a second of processor time. "
                                    "Other programs, or more threads than cores, slowed one of them.",
-                                   preemptions_of(base).value_or(0) * 1e9, preemptions_of(now).value_or(0) * 1e9)});
+                                   preemptions_of(base).value_or(0), preemptions_of(now).value_or(0))});
   }
   if (are_cut_differently(base, now)) {
     caveats.push_back({"", "warning", "different_steps",
@@ -86,6 +86,7 @@ Comparison::Comparison(const Run& base_run, const Run& new_run)
       figures(compare_figures(base, now, groups)),
       stacks(compare_stacks(base, now)),
       files(compare_files(base, now)),
+      loads(compare_loads(base, now)),
       caveats(caveats_of(base, now, groups)) {}
 
 }  // namespace layertrace::diff

@@ -2,6 +2,7 @@
 
 #include "analyzer/diff/amounts.h"
 #include "analyzer/diff/figures.h"
+#include "analyzer/diff/loads.h"
 
 namespace layertrace::diff {
 
@@ -23,6 +24,7 @@ struct Comparison {
   std::vector<Figure> figures;
   std::vector<StackChange> stacks;
   std::vector<FileChange> files;
+  std::vector<LoadChange> loads;
   std::vector<Caveat> caveats;
 };
 

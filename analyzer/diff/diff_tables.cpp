@@ -150,7 +150,8 @@ std::vector<PartRow> ranked(const Comparison& comparison, std::initializer_list<
 
 void add_part_tables(const Comparison& comparison, Tables& tables) {
   const std::vector<Column> trailing{
-      {"net_change", Unit::kShare, "change, less what the machine's speed did. This is what is judged."},
+      {"net_change", Unit::kShare,
+       "The change of its lower quartile, less what the machine's speed did. This is what is judged."},
       {"added_ns", Unit::kNanos, "What that adds to a step. Below zero for a saving."},
       {"cause", Unit::kFlag, "Whether it is the best name for a change, of those around and inside it."}};
   const auto rest_of = [](const PartChange& part) {

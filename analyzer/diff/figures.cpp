@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/diff/loads.h"
+
 namespace layertrace::diff {
 namespace {
 
@@ -26,30 +28,44 @@ Number most_of(const std::vector<Row>& rows, std::string_view column) {
   return most;
 }
 
-bool was_growth_judged(const Run& run) {
-  return std::ranges::any_of(run.rows("leak_checks"), [](const Row& check) { return !check["basis"].is_null(); });
-}
-
 Number leak_per_step(const Run& run) {
   const std::vector<Row> growing = table_named(run.tables, "leaks").where("kind", "growing");
-  if (!was_growth_judged(run) || run.rows("steps").empty()) return {};
+  if (!was_growth_judged_by_step(run)) return {};
   return growing.empty() ? 0 : sum_of(growing, "bytes_per_step");
 }
 
 Number unreachable_bytes(const Run& run) {
-  if (std::ranges::none_of(run.rows("leak_checks"), [](const Row& check) { return check["scanned"].flag(); }))
-    return {};
+  if (!was_scanned(run)) return {};
   return sum_of(run.rows("leaks"), "unreachable_bytes").value_or(0);
 }
 
 /// Not pipes, sockets or /proc.
-Number of_files(const Run& run, std::string_view column) {
+std::optional<std::vector<Row>> stored_files(const Run& run) {
   std::vector<Row> files = run.rows("files");
   if (!has_files(run) || run.summary()["processes"].number() == 0) return {};
   std::erase_if(files, [](const Row& file) {
     return file["type"].text() != "regular" || file["device_class"].text() == "pseudo";
   });
-  return files.empty() ? 0 : sum_of(files, column);
+  return files;
+}
+
+Number of_files(const Run& run, std::string_view column) {
+  const std::optional<std::vector<Row>> files = stored_files(run);
+  if (!files) return {};
+  return files->empty() ? 0 : sum_of(*files, column);
+}
+
+/// None if page faults loaded a file, since the sum would leave that out.
+Number read_and_load_time_of(const Run& run) {
+  const std::optional<std::vector<Row>> files = stored_files(run);
+  if (!files || !of_files(run, "read_ns")) return {};
+  double sum = 0;
+  for (const Row& file : *files) {
+    const Number time = read_and_load_time(file);
+    if (!time && file["mapped_bytes"].number() > 0) return {};
+    sum += time.value_or(0);
+  }
+  return sum;
 }
 
 class FigureList {
@@ -180,6 +196,7 @@ class FigureList {
       add_total(name, Unit::kBytes, kFewBytes, column(name));
     add_total("read_calls", Unit::kCount, 100, column("read_calls"));
     add_measured("read_ns", Unit::kNanos, column("read_ns"));
+    add_measured("read_and_load_ns", Unit::kNanos, read_and_load_time_of);
     add_measured("storage_bytes", Unit::kBytes, column("storage_bytes"));
   }
 
@@ -190,14 +207,6 @@ class FigureList {
 };
 
 }  // namespace
-
-bool has_files(const Run& run) {
-  return !is_imported(run) && run.summary()["left_out"].text().find("files") == std::string_view::npos;
-}
-
-bool is_imported(const Run& run) {
-  return std::ranges::any_of(run.rows("processes"), [](const Row& process) { return process["imported"].flag(); });
-}
 
 bool are_as_long(const Run& base, const Run& now) {
   const auto steps = [](const Run& run) { return static_cast<double>(table_named(run.tables, "steps").rows.size()); };

@@ -15,11 +15,6 @@ struct Figure {
 /// Always the same ones, whatever was recorded.
 std::vector<Figure> compare_figures(const Run& base, const Run& now, const std::vector<GroupChange>& groups);
 
-bool is_imported(const Run& run);
-
-/// Whether its file calls were recorded.
-bool has_files(const Run& run);
-
 /// Whether they have about as many steps. If not, their totals differ for that alone.
 bool are_as_long(const Run& base, const Run& now);
 

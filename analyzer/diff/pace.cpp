@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/table/preemption_tally.h"
+
 namespace layertrace::diff {
 
 std::vector<Voter> voters_among(const Parts& parts) {
@@ -47,22 +49,17 @@ Parts at_usual_pace(Parts parts) {
 }
 
 std::optional<double> preemptions_of(const Run& run) {
-  double count = 0;
-  double time = 0;
-  for (const Table::Row& process : run.rows("system")) {
-    count += process["involuntary_switches"].number();
-    time += process["user_ns"].number() + process["system_ns"].number();
-  }
-  if (time == 0) return {};
-  return count / time;
+  PreemptionTally tally;
+  for (const Table::Row& process : run.rows("system")) tally.add(process);
+  return tally.rate();
 }
 
 double extra_preemptions(const Run& base, const Run& now) {
-  constexpr double kLeast = 100 / 1e9;
   const std::optional<double> before = preemptions_of(base);
   const std::optional<double> after = preemptions_of(now);
-  if (!before || !after || std::abs(*after - *before) < std::max(kLeast, std::min(*before, *after) / 2)) return 0;
-  return *after - *before;
+  if (!before || !after) return 0;
+  const double least = std::max(PreemptionTally::kBusyRate, std::min(*before, *after) / 2);
+  return std::abs(*after - *before) < least ? 0 : (*after - *before) / 1e9;
 }
 
 Consensus consensus_of(std::vector<Weighted> shifts, double expected) {

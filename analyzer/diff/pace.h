@@ -19,10 +19,10 @@ std::vector<Voter> voters_among(const Parts& parts);
 /// Divides each step's times by how much slower than usual most parts were in it.
 Parts at_usual_pace(Parts parts);
 
-/// For each nanosecond of processor time. None if the system was not sampled.
+/// In a second of processor time. None if the system was not sampled.
 std::optional<double> preemptions_of(const Run& run);
 
-/// How many more of those the new run has: below zero if it has fewer, and zero unless they are far apart.
+/// How many more the new run has in a nanosecond: below zero if it has fewer, and zero unless they are far apart.
 double extra_preemptions(const Run& base, const Run& now);
 
 /// Where most of some shifts lie, and their standard deviation about it, unmoved by those that are changes.

@@ -105,11 +105,14 @@ class Comparer {
       if (before) entry.usual_time = base_.sums[*before];
       if (before && after) {
         movements_[result_.parts.size()] = movement_of(*before, *after);
+        entry.quartile = {lower_quartile(occurrences(base_.steady[*before].total)),
+                          lower_quartile(occurrences(now_.steady[*after].total))};
       } else {
         // What runs in few steps, such as a kernel for one length of input, may just have been missed.
         const Values times = occurrences(part.total);
         entry.change.verdict = before ? Verdict::kRemoved : Verdict::kAdded;
         entry.added_time = median(times) * side.frequency(times) * (before ? -1 : 1);
+        entry.added_to_sum = entry.added_time;
         entry.stands_out =
             side.frequency(times) >= 0.5 && std::abs(entry.added_time) > kLeastNewShare * base_.step_time;
       }
@@ -169,6 +172,7 @@ class Comparer {
     if (!movement.shift.error) {
       change = measured_once(change.base, change.now);
       part.added_time = change.loss() * movement.frequency;
+      part.added_to_sum = part.added_time;
       part.stands_out = std::min(base_.steps(), now_.steps()) < kFewestSamples && std::abs(movement.shift.size) > least;
       return;
     }
@@ -190,6 +194,7 @@ class Comparer {
     part.net_change = std::expm1(net);
     part.others_change = std::expm1(centre);
     part.added_time = std::expm1(net) * time;
+    part.added_to_sum = std::expm1(movement.of_sum - centre) * part.usual_time;
     // Being preempted lengthens the slow steps, and whatever is long, but leaves the fast steps and short parts alone.
     part.stands_out = std::abs(net) > noise && agrees(movement.shift.size - whole_.centre) &&
                       agrees(movement.of_fast_steps - centre) && agrees(movement.of_median - centre) &&

@@ -11,9 +11,11 @@ struct PartChange {
   std::string key;
   std::optional<std::size_t> parent;
   Change change;                     // of its median time, over the steps in which it ran
-  std::optional<double> net_change;  // the same, less what the machine's speed did
+  Change quartile;                   // of its lower quartile, at each run's usual pace
+  std::optional<double> net_change;  // that, less what the machine's speed did
   double others_change = 0;          // what that was
   double added_time = 0;             // to a step, by net_change
+  double added_to_sum = 0;           // the same, by the sum of its parts, which stalls lengthen less
   double usual_time = 0;             // in a step of the base
   bool stands_out = false;           // it changed; or, with too few steps to tell, it differs
   bool is_cause = false;             // it is the best name for a change, among the layers around and inside it

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "analyzer/report/step_sampler.h"
-#include "analyzer/table/leak_groups.h"
+#include "analyzer/table/heap_sampling.h"
 
 namespace layertrace::diff {
 
@@ -20,5 +20,15 @@ struct Run {
   Tables tables;
   report::Samples samples;
 };
+
+bool is_imported(const Run& run);
+
+/// Whether its file calls were recorded.
+bool has_files(const Run& run);
+
+bool was_growth_judged_by_step(const Run& run);
+
+/// For leaks, at its exit.
+bool was_scanned(const Run& run);
 
 }  // namespace layertrace::diff

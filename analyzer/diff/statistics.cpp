@@ -88,6 +88,8 @@ double mean_of(const Values& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
+double lower_quartile(Values values) { return std::exp(lower_quartile_of(logarithms(std::move(values))).value); }
+
 double weighted_percentile(std::vector<Weighted> values, double percent) {
   std::ranges::sort(values, {}, &Weighted::value);
   double left = 0;

@@ -31,6 +31,9 @@ double percentile(Values values, double percent);
 double median(Values values);
 double mean_of(const Values& values);
 
+/// The one that shift_of_quartiles compares. All values must be above zero.
+double lower_quartile(Values values);
+
 struct Weighted {
   double value;
   double weight;

@@ -6,8 +6,8 @@
 #include "analyzer/export/stack_tree.h"
 #include "analyzer/export/table_writer.h"
 #include "analyzer/export/text.h"
+#include "analyzer/query/descriptions.h"
 #include "analyzer/query/event_log.h"
-#include "analyzer/query/loader.h"
 
 namespace layertrace::exports {
 namespace {

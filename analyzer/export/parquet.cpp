@@ -9,6 +9,7 @@
 
 #include "analyzer/export/text.h"
 #include "analyzer/model/error.h"
+#include "analyzer/model/installation.h"
 #include "schema/hash.h"
 
 namespace layertrace::exports {
@@ -172,16 +173,14 @@ class ParquetWriter final : public TableWriter {
 };
 
 OpenParquet* find_module() {
-  std::error_code error;
-  const fs::path path =
-      fs::read_symlink("/proc/self/exe", error).parent_path().parent_path() / "lib/liblayertrace-parquet.so";
+  const fs::path path = parts_directory() / "liblayertrace-parquet.so";
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module == nullptr ? nullptr : dlsym(module, kOpenParquet);
   if (entry != nullptr) return reinterpret_cast<OpenParquet*>(entry);
   throw Error(
       "Parquet is written by Apache Arrow, an optional part that did not load: {}. Run tools/build without "
-      "--no-parquet, which fetches it; to use that build elsewhere, copy its bin, lib and arrow/lib. The other formats "
-      "do not need it",
+      "--no-parquet, which fetches it; to use that build elsewhere, make a package with tools/package. The other "
+      "formats do not need it",
       dlerror());
 }
 

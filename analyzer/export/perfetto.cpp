@@ -10,19 +10,19 @@ namespace layertrace::exports {
 namespace {
 
 using Message = protozero::pbf_writer;
-using Field = protozero::pbf_tag_type;
+using Tag = protozero::pbf_tag_type;
 
 // clang-format off
-namespace trace { constexpr Field kPacket = 1; }
-namespace packet { constexpr Field kTimestamp = 8, kSequence = 10, kEvent = 11, kInterned = 12, kFlags = 13, kTrack = 60; }
-namespace track { constexpr Field kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParent = 5, kCounter = 8; }
-namespace task { constexpr Field kPid = 1, kTid = 2, kThreadName = 5, kProcessName = 6; }
-namespace counter { constexpr Field kUnit = 3, kUnitName = 6; }
+namespace trace { constexpr Tag kPacket = 1; }
+namespace packet { constexpr Tag kTimestamp = 8, kSequence = 10, kEvent = 11, kInterned = 12, kFlags = 13, kTrack = 60; }
+namespace track { constexpr Tag kUuid = 1, kName = 2, kProcess = 3, kThread = 4, kParent = 5, kCounter = 8; }
+namespace task { constexpr Tag kPid = 1, kTid = 2, kThreadName = 5, kProcessName = 6; }
+namespace counter { constexpr Tag kUnit = 3, kUnitName = 6; }
 namespace event {
-constexpr Field kCategory = 3, kArgument = 4, kType = 9, kName = 10, kTrack = 11, kValue = 44, kFlow = 47;
+constexpr Tag kCategory = 3, kArgument = 4, kType = 9, kName = 10, kTrack = 11, kValue = 44, kFlow = 47;
 }
-namespace argument { constexpr Field kName = 1, kInteger = 4, kReal = 5, kText = 17; }
-namespace interned { constexpr Field kCategories = 1, kNames = 2, kArgumentNames = 3, kTexts = 29, kId = 1, kText = 2; }
+namespace argument { constexpr Tag kName = 1, kInteger = 4, kReal = 5, kText = 17; }
+namespace interned { constexpr Tag kCategories = 1, kNames = 2, kArgumentNames = 3, kTexts = 29, kId = 1, kText = 2; }
 // clang-format on
 
 enum EventType { kBegin = 1, kEnd, kInstant, kCount };
@@ -131,7 +131,7 @@ class PerfettoWriter final : public TraceWriter {
   }
 
   /// A text goes with the first packet that uses it, and is a number after that.
-  std::uint64_t intern(Field table, std::string_view text) {
+  std::uint64_t intern(Tag table, std::string_view text) {
     constexpr std::size_t kBytesOfEntry = 80;
     Texts& known = texts_[table];
     if (const auto found = known.find(text); found != known.end()) return found->second;

@@ -12,20 +12,20 @@ namespace layertrace::exports {
 namespace {
 
 using Message = protozero::pbf_writer;
-using Field = protozero::pbf_tag_type;
+using Tag = protozero::pbf_tag_type;
 
 // clang-format off
 namespace whole {
-constexpr Field kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kText = 6, kDuration = 10,
+constexpr Tag kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5, kText = 6, kDuration = 10,
                 kPeriodType = 11, kPeriod = 12, kComment = 13;
 }
-namespace type { constexpr Field kName = 1, kUnit = 2; }
-namespace sample { constexpr Field kLocations = 1, kValues = 2, kLabel = 3; }
-namespace label { constexpr Field kKey = 1, kText = 2; }
-namespace mapping { constexpr Field kId = 1, kLimit = 3, kFile = 5, kHasFunctions = 7, kHasInlined = 10; }
-namespace location { constexpr Field kId = 1, kMapping = 2, kAddress = 3, kLine = 4; }
-namespace line { constexpr Field kFunction = 1, kNumber = 2; }
-namespace function { constexpr Field kId = 1, kName = 2, kSystemName = 3, kFile = 4; }
+namespace type { constexpr Tag kName = 1, kUnit = 2; }
+namespace sample { constexpr Tag kLocations = 1, kValues = 2, kLabel = 3; }
+namespace label { constexpr Tag kKey = 1, kText = 2; }
+namespace mapping { constexpr Tag kId = 1, kLimit = 3, kFile = 5, kHasFunctions = 7, kHasInlined = 10; }
+namespace location { constexpr Tag kId = 1, kMapping = 2, kAddress = 3, kLine = 4; }
+namespace line { constexpr Tag kFunction = 1, kNumber = 2; }
+namespace function { constexpr Tag kId = 1, kName = 2, kSystemName = 3, kFile = 4; }
 // clang-format on
 
 class PprofWriter {
@@ -80,7 +80,7 @@ class PprofWriter {
  private:
   /// `fill` may write the entries that this one refers to.
   template <class Fill>
-  void write(Field field, Fill fill) {
+  void write(Tag field, Fill fill) {
     std::string entry;
     Message message(entry);
     fill(message);
@@ -93,7 +93,7 @@ class PprofWriter {
     return entry->second;
   }
 
-  void add_type(Field field, const char* name, const char* unit) {
+  void add_type(Tag field, const char* name, const char* unit) {
     write(field, [&](Message& message) {
       message.add_int64(type::kName, text(name));
       message.add_int64(type::kUnit, text(unit));
@@ -127,7 +127,7 @@ class PprofWriter {
       message.add_uint64(mapping::kLimit, std::uint64_t{1} << 47U);
       message.add_int64(mapping::kFile, text(module));
       // All four kinds of symbols are here, so pprof need not look for the binary.
-      for (Field has = mapping::kHasFunctions; has <= mapping::kHasInlined; ++has) message.add_bool(has, true);
+      for (Tag has = mapping::kHasFunctions; has <= mapping::kHasInlined; ++has) message.add_bool(has, true);
     });
     return id;
   }

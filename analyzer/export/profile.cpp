@@ -4,7 +4,7 @@
 #include "analyzer/analysis/memory_sites.h"
 #include "analyzer/export/partial_report.h"
 #include "analyzer/model/error.h"
-#include "analyzer/table/leak_groups.h"
+#include "analyzer/table/heap_sampling.h"
 
 namespace layertrace::exports {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "analyzer/export/text.h"
 #include "analyzer/query/connection.h"
-#include "analyzer/query/loader.h"
+#include "analyzer/query/descriptions.h"
 
 namespace layertrace::exports {
 namespace {

@@ -1,6 +1,7 @@
 // Calls of CUDA, of libraries and on files, and time that the tools took.
 
 #include "analyzer/export/timeline.h"
+#include "analyzer/model/event_names.h"
 #include "analyzer/query/open_calls.h"
 
 namespace layertrace::exports {
@@ -73,9 +74,8 @@ class Calls {
   }
 
   void on_file(const FileAccess& access) {
-    static constexpr std::array kActions{"open", "close", "duplicate", "sync", "read", "write", "flush", "map"};
     if (access.file == FileId{} && access.bytes == 0) return;
-    Slice& slice = timeline_.slice("file", kActions[index_of(access.action)]);
+    Slice& slice = timeline_.slice("file", kFileActionNames[index_of(access.action)]);
     slice.add("path", context_.catalog[context_.catalog[access.file].path]);
     if (access.action >= FileAction::kRead) slice.add("bytes", access.bytes);
     slice.add("offset", access.offset);

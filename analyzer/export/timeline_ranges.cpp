@@ -127,7 +127,7 @@ class Ranges {
 
   void on_steps(const derive::Steps& steps) {
     for (const derive::Step& step : steps.list) {
-      Slice& slice = timeline_.slice("step", steps.pass_names.empty() ? steps.name : steps.pass_names[step.pass]);
+      Slice& slice = timeline_.slice("step", steps.name_of(step));
       if (timeline_.process().stretch.began != Edge::kSkipped) slice.add("index", &step - steps.list.data());
       slice.add("phase", derive::kPhaseNames[index_of(step.phase)]);
       slice.add("tokens", step.tokens);

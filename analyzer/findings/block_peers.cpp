@@ -66,7 +66,9 @@ std::vector<Comparison> comparisons_of(const Table& layers) {
   return comparisons;
 }
 
-std::string contrast(const Row& block, const Row& peer) {
+Contrast contrast(const Row& block, const Row& peer) {
+  using enum Contrast::Kind;
+  Contrast::Kind kind = kUnknown;
   std::vector<std::string> more;
   std::vector<std::string> same;
   for (const auto& [column, noun] : {std::pair("parameters", "parameters"), std::pair("mean_flops", "FLOPs")}) {
@@ -76,20 +78,23 @@ std::string contrast(const Row& block, const Row& peer) {
       same.emplace_back(noun);
     } else {
       more.push_back(fmt::format("{:.1f}x their {}", factor, noun));
+      if (factor > 1) kind = kLarger;
     }
   }
   std::string text;
   const std::string_view own_type = first_word(block["weight_types"].text());
   const std::string_view usual_type = first_word(peer["weight_types"].text());
   if (!own_type.empty() && !usual_type.empty() && block["weight_types"].text() != peer["weight_types"].text()) {
+    kind = kOtherTypes;
     const bool differ_mainly = own_type != usual_type;
     text += fmt::format(" Its weights are {} ({}), and theirs {} ({}).",
                         differ_mainly ? own_type : block["weight_types"].text(), block.human("weight_bytes"),
                         differ_mainly ? usual_type : peer["weight_types"].text(), peer.human("weight_bytes"));
   }
   if (!more.empty()) text += fmt::format(" It has {}.", fmt::join(more, " and "));
-  if (text.empty() && !same.empty()) text = fmt::format(" It has as many {} as they do.", fmt::join(same, " and "));
-  return text;
+  if (text.empty() && !same.empty())
+    return {kSame, fmt::format(" It has as many {} as they do.", fmt::join(same, " and "))};
+  return {kind, text};
 }
 
 }  // namespace layertrace::findings

@@ -16,7 +16,14 @@ struct Comparison {
 /// Sorts each stack's blocks by the modules that they are made of and by the shape that they take in.
 std::vector<Comparison> comparisons_of(const Table& layers);
 
-/// Sentences on how the weights, work and shapes of a block compare with its peer's, as far as they are known.
-std::string contrast(const Table::Row& block, const Table::Row& peer);
+/// How the weights and work of a block compare with its peer's, as far as they are known.
+struct Contrast {
+  enum class Kind { kUnknown, kSame, kLarger, kOtherTypes };
+
+  Kind kind = Kind::kUnknown;
+  std::string sentences;
+};
+
+Contrast contrast(const Table::Row& block, const Table::Row& peer);
 
 }  // namespace layertrace::findings

@@ -8,6 +8,21 @@
 #include "analyzer/findings/read_files.h"
 
 namespace layertrace::findings {
+namespace {
+
+std::string advice_for(const Tables& tables, const Table::Row& file) {
+  const bool is_slow_medium = file["device_class"].text() == "network" || file["device_class"].text() == "hdd";
+  std::string advice = is_slow_medium
+                           ? "Keep a copy on a local SSD, or read it into the page cache before the program starts."
+                           : "Read it into the page cache before the program starts, or load it on several threads.";
+  if (file["read_ns"].number() <= file["load_ns"].number()) return advice;
+  advice +=
+      " A warm cache saves only the wait for storage: read calls still copy it, which on a fast disk can be "
+      "most of this time.";
+  return is_worth_mapping(tables, file) ? advice + " Mapping it (mmap) saves the copy." : advice;
+}
+
+}  // namespace
 
 void cold_load(const Tables& tables, std::vector<Finding>& found) {
   constexpr double kFewestBytes = 1 << 20;
@@ -32,21 +47,15 @@ void cold_load(const Tables& tables, std::vector<Finding>& found) {
 
   const Table::Row largest =
       std::ranges::max(cold, {}, [](const Table::Row& file) { return file["storage_bytes"].number(); });
-  const std::string others =
-      cold.size() > 1 ? " and " + counted(static_cast<double>(cold.size() - 1), "other file") : "";
-  const bool is_slow_medium = largest["device_class"].text() == "network" || largest["device_class"].text() == "hdd";
-  found.push_back(
-      {.code = "cold_load",
-       .subject = std::string(largest["path"].text()),
-       .title = fmt::format("{}{} had to come from storage", name_of_file(largest), others),
-       .message =
-           fmt::format("{} of {}{} was not in the page cache. Loading took {}{} of the run's {}.",
-                       humanize(fetched, Unit::kBytes), name_of_file(largest), others, is_bound ? "at most " : "",
-                       humanize(time, Unit::kNanos), humanize(run_time(tables), Unit::kNanos)),
-       .advice = is_slow_medium
-                     ? "Keep a copy on a local SSD, or read it into the page cache before the program starts."
-                     : "Read it into the page cache before the program starts, or load it on several threads.",
-       .stake = {Resource::kFiles, time, run_time(tables)}});
+  const std::string names = name_of_files(largest, cold.size());
+  found.push_back({.code = "cold_load",
+                   .subject = std::string(largest["path"].text()),
+                   .title = fmt::format("{} had to come from storage", names),
+                   .message = fmt::format("{} of {} was not in the page cache. Loading took {}{} of the run's {}.",
+                                          humanize(fetched, Unit::kBytes), names, is_bound ? "at most " : "",
+                                          humanize(time, Unit::kNanos), humanize(run_time(tables), Unit::kNanos)),
+                   .advice = advice_for(tables, largest),
+                   .stake = {Resource::kFiles, time, run_time(tables)}});
 }
 
 }  // namespace layertrace::findings

@@ -15,6 +15,7 @@ Rule low_memory;
 Rule file_reread;
 Rule tiny_reads;
 Rule cold_load;
+Rule copied_load;
 Rule steady_allocation;
 Rule steady_page_faults;
 Rule launch_bound;
@@ -38,7 +39,8 @@ std::vector<Finding> run_rules(const Tables& tables) {
   low_memory(tables, found);
   file_reread(tables, found);
   tiny_reads(tables, found);
-  cold_load(tables, found);
+  cold_load(tables, found);  // it leaves out what lazy_first_step has told of
+  copied_load(tables, found);
   steady_allocation(tables, found);
   steady_page_faults(tables, found);
   launch_bound(tables, found);

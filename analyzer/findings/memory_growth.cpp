@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzer/findings/findings.h"
+#include "analyzer/table/heap_sampling.h"
 #include "analyzer/table/leak_groups.h"
 
 namespace layertrace::findings {
@@ -48,7 +49,7 @@ void memory_growth(const Tables& tables, std::vector<Finding>& found) {
     found.push_back(
         {.code = "memory_growth",
          .subject = describe_site(frames),
-         .title = fmt::format("The use of {} memory keeps growing", leak["space"].text()),
+         .title = fmt::format("The use of {} memory keeps growing, by {}", leak["space"].text(), group.rate()),
          .message = message,
          .advice = "Free these blocks when their work is done. If they are a cache, check that it has a limit.",
          .stake = {Resource::kMemory, group.main_sum("total_bytes"), peak_memory(tables)}});

@@ -9,6 +9,7 @@
 
 #include "analyzer/findings/block_peers.h"
 #include "analyzer/findings/findings.h"
+#include "analyzer/findings/preemption.h"
 
 namespace layertrace::findings {
 namespace {
@@ -115,8 +116,14 @@ bool is_counterpart(const Row& one, const Row& of_block, const Row& other, const
   return type == other["type"].text() && one["index"].number() == other["index"].number();
 }
 
+/// A part of a block, and the same part of its peer.
+struct Parts {
+  Row own;
+  Row peers;
+};
+
 /// The part that accounts for most of a block's excess, if one does: a child, or the innermost of an engine's modules.
-std::optional<Row> blame(const Table& layers, const Outlier& outlier, const Row& part, const Row& peers_part) {
+std::optional<Parts> blame(const Table& layers, const Outlier& outlier, const Row& part, const Row& peers_part) {
   const Measure measure = outlier.may_be_chance() ? fastest : outlier.measure;
   const double excess = measure(outlier.block) - measure(outlier.peer);
   const std::vector<Row> others = layers.where("parent", peers_part["path"].text());
@@ -124,42 +131,96 @@ std::optional<Row> blame(const Table& layers, const Outlier& outlier, const Row&
     const auto same =
         std::ranges::find_if(others, [&](const Row& other) { return is_counterpart(child, part, other, peers_part); });
     if (same == others.end() || (measure(child) - measure(*same)) * 2 <= excess) continue;
-    const std::optional<Row> inner =
+    const std::optional<Parts> inner =
         child["domain"].text() == "module" ? blame(layers, outlier, child, *same) : std::nullopt;
     // Two parts that grew alike, such as the halves of an MLP, are blamed together.
     const bool is_nearly_all =
-        inner && (*inner)["domain"].text() == "module" && measure(*inner) * 4 > measure(child) * 3;
-    return is_nearly_all ? inner : child;
+        inner && inner->own["domain"].text() == "module" && measure(inner->own) * 4 > measure(child) * 3;
+    return is_nearly_all ? *inner : Parts{child, *same};
   }
   return {};
+}
+
+/// Whether a part that has parts of its own lost most of its time outside them.
+bool is_in_self_time(const Table& layers, const Parts& parts) {
+  const auto added = [&](std::string_view column) {
+    return parts.own[column].number() / timed_calls(parts.own) -
+           parts.peers[column].number() / timed_calls(parts.peers);
+  };
+  return !layers.where("parent", parts.own["path"].text()).empty() && added("total_ns") > 0 &&
+         added("self_ns") * 2 > added("total_ns");
+}
+
+/// A sentence, if it allocates far more than its peer.
+std::string extra_allocation(const Outlier& outlier) {
+  constexpr double kFewestBytes = 1 << 20;
+  const auto for_each_call = [](const Row& row) {
+    return (row["heap_allocated_bytes"].number() + row["tensor_allocated_bytes"].number() +
+            row["device_allocated_bytes"].number()) /
+           std::max(row["calls"].number(), 1.0);
+  };
+  const double own = for_each_call(outlier.block);
+  const double usual = for_each_call(outlier.peer);
+  if (own < 2 * usual || own - usual < kFewestBytes) return "";
+  return fmt::format(" It allocates about {} more in a call.", humanize(own - usual, Unit::kBytes));
+}
+
+std::string_view advice_for(const Outlier& outlier, Contrast::Kind contrast, bool allocates) {
+  using enum Contrast::Kind;
+  if (outlier.measure != on_gpu && outlier.calls() == 1)
+    return "It ran only once, so this may be the cost of a first use. Record more steps, after a warm-up.";
+  if (contrast == kOtherTypes) return "Give its weights the types that theirs have, unless it needs its own.";
+  if (contrast == kLarger) return "It has more to do than they have. If that is not meant, check its shapes.";
+  if (allocates) return "Look for a copy or a conversion, as in a hook. `layertrace memory` shows what allocates.";
+  if (contrast == kUnknown || !outlier.are_alike) return "Compare its shapes, weight types and placement with theirs.";
+  return outlier.measure == on_gpu
+             ? "Its size does not explain it. Compare its kernels with theirs."
+             : "Its size does not explain it. Record with --cpu to see what else runs in it, such as a hook.";
+}
+
+Finding finding_of(const Tables& tables, const Outlier& outlier, const Preemption& preemption) {
+  const Table& layers = table_named(tables, "layers");
+  const double own = outlier.measure(outlier.block);
+  const double usual = outlier.measure(outlier.peer);
+  const std::string path(outlier.block["path"].text());
+  const bool is_on_host = outlier.measure != on_gpu;
+  const Contrast work = contrast(outlier.block, outlier.peer);
+  const std::string allocation = extra_allocation(outlier);
+  Finding finding{
+      .code = "slow_layer",
+      .subject = path,
+      .title = fmt::format("{} is slower than its peers", path),
+      .message = fmt::format("{} takes {:.1f}x as long as its peers{}: {} against {}.{}{}", path, own / usual,
+                             qualify(outlier), humanize(own, Unit::kNanos), humanize(usual, Unit::kNanos),
+                             outlier.are_alike ? "" : " It is not built as they are.", work.sentences),
+      .advice = std::string(advice_for(outlier, work.kind, !allocation.empty())),
+      .stake = {is_on_host ? Resource::kHost : Resource::kDevice, outlier.excess(), working_time(tables)}};
+  if (const std::optional<Parts> part = blame(layers, outlier, outlier.block, outlier.peer)) {
+    finding.message += fmt::format(" Most of the difference is in {}{}.", path_below(part->own, outlier.block),
+                                   is_on_host && is_in_self_time(layers, *part) ? " itself, not in its parts" : "");
+  }
+  finding.message += allocation;
+
+  const bool has_cause =
+      work.kind == Contrast::Kind::kOtherTypes || work.kind == Contrast::Kind::kLarger || !allocation.empty();
+  if (is_on_host && !has_cause && own < 2 * usual && preemption.disturbs(usual)) {
+    finding.title = fmt::format("{} may be slower than its peers", path);
+    finding.message += fmt::format(
+        " This may be noise: the run was preempted {:.0f} times in a second of processor time.", preemption.rate());
+    finding.advice = "Record again on idle cores, with more steps, and see whether the same block stands out.";
+  }
+  return finding;
 }
 
 }  // namespace
 
 void slow_layer(const Tables& tables, std::vector<Finding>& found) {
   constexpr std::size_t kMost = 10;
-  const Table& layers = table_named(tables, "layers");
-  const std::vector<Outlier> outliers = outliers_of(layers, table_named(tables, "layer_phases"));
-  for (const Outlier& outlier : std::span(outliers).first(std::min(outliers.size(), kMost))) {
-    const double own = outlier.measure(outlier.block);
-    const double usual = outlier.measure(outlier.peer);
-    const std::string path(outlier.block["path"].text());
-    const std::optional<Row> part = blame(layers, outlier, outlier.block, outlier.peer);
-    const std::string reasons =
-        (outlier.are_alike ? "" : " It is not built as they are.") + contrast(outlier.block, outlier.peer) +
-        (part ? fmt::format(" Most of the difference is in {}.", path_below(*part, outlier.block)) : "");
-    found.push_back(
-        {.code = "slow_layer",
-         .subject = path,
-         .title = fmt::format("{} is slower than its peers", path),
-         .message = fmt::format("{} takes {:.1f}x as long as its peers{}: {} against {}.{}", path, own / usual,
-                                qualify(outlier), humanize(own, Unit::kNanos), humanize(usual, Unit::kNanos), reasons),
-         .advice = outlier.measure != on_gpu && outlier.calls() == 1
-                       ? "It ran only once, so this may be the cost of a first use. Record more steps, after a warm-up."
-                       : "Compare its shapes, weight types and placement with theirs.",
-         .stake = {outlier.measure == on_gpu ? Resource::kDevice : Resource::kHost, outlier.excess(),
-                   working_time(tables)}});
-  }
+  const std::vector<Outlier> outliers = outliers_of(table_named(tables, "layers"), table_named(tables, "layer_phases"));
+  if (outliers.empty()) return;
+  const Preemption preemption(tables);
+  for (const Outlier& outlier : std::span(outliers).first(std::min(outliers.size(), kMost)))
+    found.push_back(finding_of(tables, outlier, preemption));
 }
 
 }  // namespace layertrace::findings

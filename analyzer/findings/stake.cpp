@@ -46,13 +46,6 @@ double working_time(const Tables& tables) {
   return time != 0 ? time : run_time(tables);
 }
 
-double time_in_steps_of(const Tables& tables, double pid) {
-  double total = 0;
-  for (const Table::Row& step : table_named(tables, "steps").all())
-    total += step["pid"].number() == pid ? step["duration_ns"].number() : 0;
-  return total;
-}
-
 double run_time(const Tables& tables) { return total_of(table_named(tables, "summary"), "wall_ns"); }
 
 double peak_memory(const Tables& tables) {

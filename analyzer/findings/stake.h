@@ -24,8 +24,6 @@ struct Stake {
 /// The time of all steps. With none, the GPUs' spans, or else run_time.
 double working_time(const Tables& tables);
 
-double time_in_steps_of(const Tables& tables, double pid);
-
 /// From the first process's start to the last one's end.
 double run_time(const Tables& tables);
 

@@ -3,9 +3,19 @@
 #include <fmt/format.h>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/table/leak_groups.h"
+#include "analyzer/findings/process_key.h"
 
 namespace layertrace::findings {
+namespace {
+
+double time_in_steps_of(const Tables& tables, const ProcessKey& process) {
+  double total = 0;
+  for (const Table::Row& step : table_named(tables, "steps").all())
+    total += ProcessKey(step) == process ? step["duration_ns"].number() : 0;
+  return total;
+}
+
+}  // namespace
 
 void steady_allocation(const Tables& tables, std::vector<Finding>& found) {
   constexpr double kFewestSteps = 3;
@@ -19,7 +29,7 @@ void steady_allocation(const Tables& tables, std::vector<Finding>& found) {
     const bool knows_gpu = !row["gpu_idle_ns"].is_null();
     const std::string_view cost = knows_gpu ? "gpu_idle_ns" : "allocating_ns";
     const double lost = row[cost].number();
-    if (lost < kLeastShare * time_in_steps_of(tables, row["pid"].number())) continue;
+    if (lost < kLeastShare * time_in_steps_of(tables, ProcessKey(row))) continue;
 
     const bool is_pinned = row["space"].text() == "pinned";
     const std::vector<Frame> frames = row["stack"].frames();

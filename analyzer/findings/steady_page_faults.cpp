@@ -7,7 +7,8 @@
 #include <map>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/table/leak_groups.h"
+#include "analyzer/findings/process_key.h"
+#include "analyzer/table/heap_sampling.h"
 
 namespace layertrace::findings {
 namespace {
@@ -30,11 +31,11 @@ struct SteadyState {
   double last_resident = 0;
 };
 
-std::map<double, SteadyState> steady_states(const Tables& tables) {
-  std::map<double, SteadyState> by_pid;
+std::map<ProcessKey, SteadyState> steady_states(const Tables& tables) {
+  std::map<ProcessKey, SteadyState> states;
   for (const Table::Row& step : table_named(tables, "steps").all()) {
     if (step["index"].number() == 0 || step["partial"].flag() || step["phase"].text() == "warm-up") continue;
-    SteadyState& state = by_pid[step["pid"].number()];
+    SteadyState& state = states[ProcessKey(step)];
     state.start = std::min(state.start, step["start_ns"].number());
     state.end = std::max(state.end, step["start_ns"].number() + step["duration_ns"].number());
     state.first_step = std::min(state.first_step, step["index"].number());
@@ -42,12 +43,12 @@ std::map<double, SteadyState> steady_states(const Tables& tables) {
     ++state.steps;
   }
   for (const Table::Row& use : table_named(tables, "step_memory").all()) {
-    SteadyState& state = by_pid[use["pid"].number()];
+    SteadyState& state = states[ProcessKey(use)];
     const bool is_hosts = use["space"].text() == "host" || use["space"].text() == "mapped";
     if (is_hosts && use["step"].number() >= state.first_step) state.allocated += use["allocated_bytes"].number();
   }
   for (const Table::Row& sample : table_named(tables, "system_samples").all()) {
-    SteadyState& state = by_pid[sample["pid"].number()];
+    SteadyState& state = states[ProcessKey(sample)];
     const double time = sample["time_ns"].number();
     if (time < state.start || time > state.end) continue;
     state.last_resident = sample["rss_bytes"].number();
@@ -61,7 +62,7 @@ std::map<double, SteadyState> steady_states(const Tables& tables) {
     state.user += sample["user_ns"].number();
     state.system += sample["system_ns"].number();
   }
-  return by_pid;
+  return states;
 }
 
 }  // namespace
@@ -70,7 +71,7 @@ void steady_page_faults(const Tables& tables, std::vector<Finding>& found) {
   constexpr double kPageBytes = 4096;
   constexpr double kSlowestFaultNs = 5000;  // what the kernel spends beyond that is for something else
   constexpr double kLeastShare = 0.1;
-  for (const auto& [pid, state] : steady_states(tables)) {
+  for (const auto& [process, state] : steady_states(tables)) {
     const double span = state.end - state.start;
     if (state.steps < 3 || 2 * state.in_steps < span || 2 * state.sampled < span || state.system == 0) continue;
     const double faulted = state.faults * kPageBytes;
@@ -81,7 +82,7 @@ void steady_page_faults(const Tables& tables, std::vector<Finding>& found) {
     if (share < kLeastShare) continue;
     found.push_back(
         {.code = "steady_page_faults",
-         .subject = humanize(pid, Unit::kId),
+         .subject = humanize(process.pid, Unit::kId),
          .title = "Host memory is faulted in again at every step",
          .message =
              fmt::format("After the warm-up a step allocates {}{} and takes about {} page faults, while the "

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::findings {
 

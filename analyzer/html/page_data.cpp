@@ -11,7 +11,6 @@
 #include "analyzer/render/fields.h"
 #include "analyzer/render/kernel_name.h"
 #include "analyzer/render/printable.h"
-#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::html {
 namespace {

@@ -13,6 +13,7 @@
 
 #include "analyzer/launch/obstacles.h"
 #include "analyzer/model/error.h"
+#include "analyzer/model/installation.h"
 
 namespace layertrace::launch {
 namespace {
@@ -28,23 +29,11 @@ fs::path capture_path(const std::string& program, const fs::path& output, pid_t 
                         : output;
 }
 
-void prepend(const char* variable, const std::string& entry) {
-  const char* rest = std::getenv(variable);
-  setenv(variable, (rest == nullptr || *rest == '\0' ? entry : fmt::format("{}:{}", entry, rest)).c_str(), 1);
-}
-
-void preload(const fs::path& shim) {
-  // The loader splits LD_PRELOAD at spaces too, but not its search path.
-  const bool has_space = shim.native().find(' ') != std::string::npos;
-  if (has_space) prepend("LD_LIBRARY_PATH", shim.parent_path());
-  prepend("LD_PRELOAD", has_space ? shim.filename() : shim);
-}
-
 /// Returns only if the command cannot be run, with the status for that.
 int become(const std::vector<std::string>& command, const fs::path& shim, const fs::path& capture) {
   setenv("LAYERTRACE_OUTPUT", capture.c_str(), 1);
   unsetenv("LAYERTRACE_DISABLE");
-  preload(shim);
+  for (const auto& [name, value] : variables_to_preload(shim)) setenv(name.c_str(), value.c_str(), 1);
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
@@ -87,9 +76,21 @@ int wait_for(pid_t child, const sigset_t& signals) {
 
 fs::path find_shim() {
   std::error_code error;
-  fs::path shim = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path() / "lib/libtrace.so";
+  fs::path shim = parts_directory() / "libtrace.so";
   if (!fs::exists(shim, error)) throw Error("cannot record without {}; tools/build makes it", shim.string());
   return shim;
+}
+
+std::map<std::string, std::string> variables_to_preload(const fs::path& shim) {
+  // The loader splits LD_PRELOAD at spaces too, but not its search path.
+  std::map<std::string, std::string> variables{{"LD_PRELOAD", shim}};
+  if (shim.native().find(' ') != std::string::npos)
+    variables = {{"LD_PRELOAD", shim.filename()}, {"LD_LIBRARY_PATH", shim.parent_path()}};
+  for (auto& [name, value] : variables) {
+    if (const char* rest = std::getenv(name.c_str()); rest != nullptr && *rest != '\0')
+      value += fmt::format(":{}", rest);
+  }
+  return variables;
 }
 
 Outcome run_traced(const std::vector<std::string>& command, const fs::path& shim, const fs::path& output) {

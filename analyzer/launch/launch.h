@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,11 @@ struct Outcome {
   int wait_status = 0;
 };
 
-/// libtrace.so, in the lib directory beside this program's bin. Throws Error if it is not there.
+/// libtrace.so, among this program's parts. Throws Error if it is not there.
 std::filesystem::path find_shim();
+
+/// The variables that make a program load the shim, with what they hold now kept after it.
+std::map<std::string, std::string> variables_to_preload(const std::filesystem::path& shim);
 
 /// Runs a command under the shim, passing signals on to it, and waits for it. With no `output` the capture is named
 /// as under the bare preload.

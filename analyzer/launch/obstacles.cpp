@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 
 namespace layertrace::launch {
@@ -20,19 +20,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+#if defined(__aarch64__)
+constexpr Elf64_Half kOwnMachine = EM_AARCH64;
+#else
+constexpr Elf64_Half kOwnMachine = EM_X86_64;
+#endif
+
 bool can_run(const fs::path& file) {
   std::error_code error;
   return fs::is_regular_file(file, error) && access(file.c_str(), X_OK) == 0;
-}
-
-fs::path find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) return name;
-  const char* path = std::getenv("PATH");
-  std::istringstream folders(path != nullptr ? path : "/bin:/usr/bin");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (can_run(fs::path(folder) / name)) return fs::path(folder) / name;
-  }
-  return {};
 }
 
 template <class T>
@@ -62,11 +58,15 @@ bool has_soname(std::ifstream& file, const Elf64_Phdr& dynamic) {
   return false;
 }
 
-std::string_view linkage_of(std::ifstream& file) {
+std::optional<Obstacle> linkage_of(std::ifstream& file) {
   Elf64_Ehdr header{};
   if (!read_at(file, 0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return {};
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-    return "is built for another architecture than x86-64";
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != kOwnMachine) {
+    return Obstacle{
+        fmt::format("is built for another architecture than {}", kOwnArchitecture),
+        fmt::format("Use a build of the program for {}, or Layertrace on its own kind of machine.", kOwnArchitecture)};
+  }
+  constexpr const char* kRelink = "Use a build that is linked dynamically with glibc.";
   bool is_loader = false;
   for (std::size_t index = 0; index < header.e_phnum; ++index) {
     Elf64_Phdr segment{};
@@ -75,44 +75,53 @@ std::string_view linkage_of(std::ifstream& file) {
     if (segment.p_type != PT_INTERP) continue;
     std::string loader;
     std::getline(file.seekg(static_cast<std::streamoff>(segment.p_offset)), loader, '\0');
-    return loader.find("ld-musl") != std::string::npos ? "is linked with musl rather than glibc" : "";
+    if (loader.find("ld-musl") == std::string::npos) return {};
+    return Obstacle{"is linked with musl rather than glibc", kRelink};
   }
-  return is_loader ? "" : "is statically linked";
-}
-
-std::string obstacle_in(const fs::path& program, int scripts_left) {
-  if (!can_run(program)) return {};
-  std::ifstream file(program, std::ios::binary);
-  if (std::array<char, 2> mark{}; read_at(file, 0, mark) && mark == std::array{'#', '!'}) {
-    std::string interpreter;
-    file.width(PATH_MAX);
-    return file >> interpreter && scripts_left > 0 ? obstacle_in(interpreter, scripts_left - 1) : "";
-  }
-  std::string_view reason = privilege_of(program);
-  if (reason.empty()) reason = linkage_of(file);
-  return reason.empty() ? "" : fmt::format("{} {}", program.string(), reason);
+  if (is_loader) return {};
+  return Obstacle{"is statically linked", kRelink};
 }
 
 }  // namespace
 
-std::string obstacle_to_loading(const std::string& program) {
-  constexpr int kDeepestScript = 4;  // as in the kernel
-  return obstacle_in(find_program(program), kDeepestScript);
+fs::path find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path != nullptr ? path : "/bin:/usr/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (can_run(fs::path(folder) / name)) return fs::path(folder) / name;
+  }
+  return {};
 }
 
-bool leads_through_planted_link(const fs::path& directory) {
-  std::error_code error;
-  fs::path reached;
-  for (const fs::path& part : fs::absolute(directory, error)) {
-    struct stat holder {};
-    struct stat link {};
-    stat(reached.c_str(), &holder);
-    reached /= part;
-    if (lstat(reached.c_str(), &link) != 0) break;
-    if (S_ISLNK(link.st_mode) && link.st_uid != 0 && link.st_uid != holder.st_uid && link.st_uid != geteuid())
-      return true;
+std::vector<std::string> interpreter_of(const fs::path& script) {
+  constexpr std::size_t kLongestLine = 256;  // as in the kernel
+  std::array<char, kLongestLine> line{};
+  std::ifstream(script, std::ios::binary).get(line.data(), line.size());
+  if (line[0] != '#' || line[1] != '!') return {};
+  std::istringstream words(&line[2]);
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
+std::optional<Obstacle> obstacle_in(const fs::path& binary) {
+  if (const std::string_view privilege = privilege_of(binary); !privilege.empty())
+    return Obstacle{std::string(privilege),
+                    "Record a plain copy of it, as a user who has the privileges that it needs."};
+  std::ifstream file(binary, std::ios::binary);
+  return linkage_of(file);
+}
+
+std::string obstacle_to_loading(const std::string& program) {
+  fs::path file = find_program(program);
+  for (int depth = 0; depth <= kDeepestScript && can_run(file); ++depth) {
+    if (const std::vector<std::string> interpreter = interpreter_of(file); !interpreter.empty()) {
+      file = interpreter.front();
+      continue;
+    }
+    const std::optional<Obstacle> obstacle = obstacle_in(file);
+    return obstacle ? fmt::format("{} {}", file.string(), obstacle->reason) : "";
   }
-  return false;
+  return {};
 }
 
 }  // namespace layertrace::launch

@@ -41,6 +41,9 @@ struct StackFrame {
 enum class FileType { kNotOpened, kRegular, kDirectory, kPipe, kSocket, kCharacterDevice, kBlockDevice, kOther };
 
 struct File {
+  /// Whether it holds data, unlike a pipe, a socket or a terminal.
+  bool is_stored() const { return type == FileType::kRegular || type == FileType::kBlockDevice; }
+
   NameId path{};
   NameId opened_as{};
   FileType type = FileType::kNotOpened;

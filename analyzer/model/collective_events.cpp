@@ -1,8 +1,9 @@
 #include "analyzer/model/collective_events.h"
 
-#include <cctype>
 #include <string>
 #include <utility>
+
+#include "analyzer/model/words.h"
 
 namespace layertrace {
 
@@ -23,10 +24,8 @@ CollectiveType collective_named(std::string_view name) {
       {"send", kSendRecv},
       {"recv", kSendRecv},
   });
-  std::string letters;
-  for (const unsigned char letter : name) {
-    if (letter != '_') letters += static_cast<char>(std::tolower(letter));
-  }
+  std::string letters = lower_case(name);
+  std::erase(letters, '_');
   for (const auto& [word, type] : kWords) {
     if (letters.find(word) != std::string::npos) return type;
   }

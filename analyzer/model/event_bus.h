@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <vector>
@@ -10,6 +9,12 @@
 #include "analyzer/model/ids.h"
 
 namespace layertrace {
+
+/// Such an event has a slot on the bus for each space of memory.
+template <class Event>
+concept HasSpace = requires(Event event) {
+  event.space;
+};
 
 /// Carries events and derived facts to those who asked for their type, in the order in which they asked. No place
 /// has to list every type.
@@ -37,7 +42,7 @@ class EventBus {
   template <class Event>
   [[gnu::always_inline]] void publish(const Event& event) const {
     std::size_t slot = kFirstSlot<Event>;
-    if constexpr (kSlots < Event >> 1) slot += index_of(event.space) % kSlots<Event>;
+    if constexpr (HasSpace<Event>) slot += index_of(event.space) % kSlots<Event>;
     if (slot >= slot_count_) return;
     for (const Listener& listener : listeners_[slot]) listener.call(listener.handler, &event);
   }
@@ -71,10 +76,7 @@ class EventBus {
   }
 
   template <class Event>
-  static constexpr std::size_t kSlots = requires(Event event) {
-    event.space;
-  }
-  ? 8 : 1;
+  static constexpr std::size_t kSlots = HasSpace<Event> ? 8 : 1;
 
   template <class Event>
   static inline const std::size_t kFirstSlot = take_slots(kSlots<Event>);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <string>
+
+#include "analyzer/model/words.h"
 
 namespace layertrace {
 namespace {
@@ -50,20 +51,12 @@ constexpr auto kRules = std::to_array<Rule>({
     {kElementwise, "elementwise triton_poi bin_bcast quant dropout scale multi_tensor_apply"},
 });
 
-bool has_any(std::string_view name, std::string_view words) {
-  for (std::size_t start = 0, end = 0; start < words.size(); start = end + 1) {
-    end = std::min(words.find(' ', start), words.size());
-    if (name.find(words.substr(start, end - start)) != std::string_view::npos) return true;
-  }
-  return false;
-}
-
 OperatorClass first_rule_for(std::string_view name, bool may_be_heavy) {
   // Inductor names a fused kernel after the operators around it, collectives among them.
   const bool may_communicate = !name.starts_with("triton_");
   const auto* rule = std::ranges::find_if(kRules, [&](const Rule& each) {
     return (may_be_heavy || !is_heavy(each.kind)) && (may_communicate || each.kind != kCollective) &&
-           has_any(name, each.words);
+           has_any_listed(name, each.words);
   });
   return rule == kRules.end() ? kOther : rule->kind;
 }
@@ -71,15 +64,14 @@ OperatorClass first_rule_for(std::string_view name, bool may_be_heavy) {
 }  // namespace
 
 OperatorClass classify(std::string_view name) {
-  std::string lower(name);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  std::string lower = lower_case(name);
   for (const std::string_view misleading : {"fbgemm", "(anonymous namespace)"}) {
     for (std::size_t at = 0; (at = lower.find(misleading, at)) != std::string::npos;)
       lower.erase(at, misleading.size());
   }
   const std::string_view function = std::string_view(lower).substr(0, lower.find_first_of("<("));
   // A loop over elements is no product, whatever it was fused with or written in.
-  const bool is_loop = has_any(function, "elementwise triton_poi triton_per triton_red reduce_kernel");
+  const bool is_loop = has_any_listed(function, "elementwise triton_poi triton_per triton_red reduce_kernel");
   // Arguments can name anything, so they count only where the function itself says little.
   const OperatorClass own = first_rule_for(function, !is_loop);
   return own == kOther || is_loop ? first_rule_for(lower, !is_loop) : own;

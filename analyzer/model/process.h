@@ -94,8 +94,16 @@ struct Process {
   std::string label() const;
   std::string name() const;
 
+  /// Once it has been played.
+  bool may_lack_events() const { return lost_events != 0 || more_may_be_lost; }
+
   /// Whether it may free blocks and end ranges whose beginnings are not on record.
   bool has_unseen_past() const { return imported || forked || stretch.is_late(); }
+
+  /// Where the kernel takes a range to end, since it maps and unmaps whole pages.
+  std::uint64_t page_end(std::uint64_t address, std::uint64_t size) const {
+    return (address + size + page_bytes - 1) / page_bytes * page_bytes;
+  }
 
   std::optional<std::int64_t> pid;
   std::optional<std::int64_t> parent_pid;
@@ -107,6 +115,7 @@ struct Process {
   bool forked = false;        // it began with a copy of its parent's memory
   bool follows_exec = false;  // it continues an earlier Process
   std::size_t programs_started = 0;  // by vfork or posix_spawn
+  std::uint64_t page_bytes = 4096;
   Nanos start = 0;
   Nanos end = 0;
   Ending ending = Ending::kUnknown;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -23,6 +24,10 @@ using Progress = std::function<void(std::string_view stage, double fraction)>;
 
 /// The part of a capture that a report covers.
 struct Window {
+  // Of the part of a process that lies in it.
+  Nanos start_of(const Process& process) const { return std::max(process.start, from); }
+  Nanos end_of(const Process& process) const { return std::min(process.end, to); }
+
   Nanos from = 0;
   Nanos to = std::numeric_limits<Nanos>::max();
 };

@@ -5,9 +5,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <functional>
 #include <numeric>
+
+#include "analyzer/model/words.h"
 
 namespace layertrace::onnx {
 namespace {
@@ -54,8 +55,7 @@ ElementType ElementType::numbered(std::uint64_t number) {
 }
 
 ElementType ElementType::named(std::string_view name) {
-  std::string lower(name);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string lower = lower_case(name);
   const KnownType* known = std::ranges::find(kTypes, lower, &KnownType::in_profile);
   return known == kTypes.end() ? ElementType{lower} : numbered(known->number);
 }

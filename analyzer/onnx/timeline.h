@@ -20,7 +20,6 @@ struct Timeline {
     std::uint32_t call = 0;
   };
 
-  Timeline() = default;
   Timeline(const RunLog& log, const Process& process, ModelNames& names, Catalog& catalog, Diagnostics& diagnostics);
 
   std::deque<Layers> models;

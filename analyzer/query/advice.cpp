@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "analyzer/model/words.h"
 #include "analyzer/query/sql_text.h"
 
 namespace layertrace::query {

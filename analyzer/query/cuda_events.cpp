@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzer/derive/gpu_facts.h"
+#include "analyzer/model/event_names.h"
 #include "analyzer/query/event_log.h"
 #include "analyzer/query/open_calls.h"
 
@@ -86,8 +87,6 @@ struct Work {
 
 std::vector<EventColumn<Work>> work_columns(const EventLog& log) {
   static constexpr std::array kKinds{"kernel", "copy", "set"};
-  static constexpr std::array kDirections{"host_to_host",     "host_to_device", "device_to_host",
-                                          "device_to_device", "unspecified",    "peer_to_peer"};
   static constexpr std::array kHostMemories{"", "pageable", "pinned"};
   const auto shape = [](std::array<std::uint32_t, 3> GpuWork::*member) {
     return [member](const Work& row) {
@@ -130,7 +129,9 @@ std::vector<EventColumn<Work>> work_columns(const EventLog& log) {
       {"copies", Unit::kCount, "1, or more for a batch that CUDA reports as one.",
        [](const Work& row) { return null_unless(row.is_copy(), row.work.copies); }},
       {"direction", Unit::kText, "A copy's, as in copies.",
-       [](const Work& row) { return row.is_copy() ? Cell(kDirections[index_of(row.work.direction)]) : Cell(); }},
+       [](const Work& row) {
+         return row.is_copy() ? Cell(kCopyDirectionNames[index_of(row.work.direction)]) : Cell();
+       }},
       {"host_memory", Unit::kText, "pageable or pinned, where a copy has a side on the host.",
        [](const Work& row) { return null_if_empty(kHostMemories[index_of(row.work.host_memory)]); }},
       {"function", Unit::kText, "The library's call that launched it, as in library_calls.",

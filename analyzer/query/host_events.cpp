@@ -1,6 +1,7 @@
 // Blocks of memory, and calls on files.
 
 #include "analyzer/derive/blocks.h"
+#include "analyzer/model/event_names.h"
 #include "analyzer/query/event_log.h"
 
 namespace layertrace::query {
@@ -80,14 +81,13 @@ void add_frees(EventLog& log) {
 
 void add_files(EventLog& log) {
   using Row = FileAccess;
-  static constexpr std::array kActions{"open", "close", "duplicate", "sync", "read", "write", "flush", "map"};
   const Sink<Row> sink = log.open<Row>(
       "file_events", "Each call on a file, asynchronous request, or run of bytes that stdio moved unseen.",
       {{"start_ns", Unit::kNanos, "Since the capture began. With no duration, when it became known.",
         [](const Row& row) { return row.time - row.duration.value_or(0); }},
        {"duration_ns", Unit::kNanos, "Null if it was not timed.", &Row::duration},
        {"action", Unit::kText, "open, close, duplicate, sync, read, write, flush or map.",
-        [](const Row& row) { return kActions[index_of(row.action)]; }},
+        [](const Row& row) { return kFileActionNames[index_of(row.action)]; }},
        {"path", Unit::kText, "As in files.",
         [&log](const Row& row) { return key_of(log.context().catalog[row.file].path); }, Key::kName},
        {"bytes", Unit::kBytes, "Those read, written or mapped.", &Row::bytes},

@@ -2,23 +2,12 @@
 
 // From a source to tables in a Store. It knows nothing of queries.
 
+#include "analyzer/query/descriptions.h"
 #include "analyzer/query/store.h"
 #include "analyzer/query/wanted.h"
 #include "analyzer/report/report.h"
 
 namespace layertrace::query {
-
-/// The report's tables, those of raw events, and the two that list them all. Only those two have rows.
-Tables describe_tables();
-
-/// Only those of raw events.
-Tables describe_events();
-
-/// Adds the two tables that list the others, and themselves.
-void add_listings(Tables& all);
-
-/// Whether the table lists tables or columns, and so needs no source.
-bool is_listing(std::string_view table);
 
 /// Plays the source once, and adds the wanted tables to the store, apart from listings. The source and the symbolizer
 /// must outlast the store. Returns the report, which may have just its diagnostics.

@@ -12,17 +12,6 @@ namespace {
 
 constexpr std::string_view kStart = "Since the capture began.";
 
-/// By its middle, since it may begin as the step before ends. An inferred step begins at a launch, a little after the
-/// ranges around that do.
-std::optional<std::size_t> step_around(const derive::Steps& steps, Nanos start, Nanos end, ThreadId thread) {
-  const std::optional<std::size_t> index = steps.find(start + (end - start) / 2, thread);
-  if (!index) return {};
-  const derive::Step& step = steps.list[*index];
-  const bool is_inside =
-      steps.confidence ? end - start < 2 * (step.end - step.start) : step.start <= start && end <= step.end;
-  return is_inside ? index : std::nullopt;
-}
-
 void add_ranges(EventLog& log) {
   struct Row : derive::RangeClosed {
     std::string_view name;
@@ -52,7 +41,7 @@ void add_ranges(EventLog& log) {
     const std::string_view name = names->end(range, context.ranges[range.node].name);
     if (!context.covers(range.end)) return;
     Place place{.tid = log.tid_of(range.thread), .layer = range.node};
-    if (range.thread) place.step = step_around(log.steps(), range.start, range.end, *range.thread);
+    if (range.thread) place.step = log.steps().find_around(range.start, range.end, *range.thread);
     sink({range, name}, place);
   });
 }
@@ -86,7 +75,7 @@ void add_operators(EventLog& log) {
     row.duration = std::max<Nanos>(end - row.time, 0);
     if (!open.empty()) open.back().in_children += row.duration;
     if (log.context().covers(row.time))
-      sink(row, {log.tid_of(row.thread), step_around(log.steps(), row.time, end, row.thread), row.layer});
+      sink(row, {log.tid_of(row.thread), log.steps().find_around(row.time, end, row.thread), row.layer});
   };
   EventBus& bus = log.context().bus;
   bus.on<OperatorBegin>([&log, threads](const OperatorBegin& event) {
@@ -95,7 +84,7 @@ void add_operators(EventLog& log) {
   bus.on<OperatorEnd>([threads, close](const OperatorEnd& event) { close((*threads)[event.thread], event.time); });
   bus.on<ProcessEnded>([&log, threads, close](const ProcessEnded& event) {
     for (auto& [thread, open] : *threads) {
-      while (!open.empty()) close(open, std::min(event.process.end, log.context().window.to));
+      while (!open.empty()) close(open, log.context().window.end_of(event.process));
     }
   });
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "analyzer/model/words.h"
 #include "analyzer/query/sql_error.h"
 
 namespace layertrace::query {
@@ -49,12 +50,6 @@ std::string plain_gap(std::string_view gap) {
 }
 
 }  // namespace
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
 
 std::string Token::name() const {
   const bool is_quoted = text.size() > 1 && (text[0] == '"' || text[0] == '`' || text[0] == '[');

@@ -20,8 +20,6 @@ struct Token {
 /// Without blanks and comments.
 std::vector<Token> tokens_of(std::string_view sql);
 
-std::string lower_case(std::string_view text);
-
 struct SqlText {
   std::string text;
   bool has_union = false;

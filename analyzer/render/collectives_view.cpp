@@ -11,12 +11,6 @@ namespace {
 
 using Row = Table::Row;
 
-double sum_of(const Rows& rows, std::string_view column) {
-  double total = 0;
-  for (const Row& row : rows) total += row[column].number();
-  return total;
-}
-
 std::string name_of_rank(const Row& rank) {
   if (!rank["rank"].is_null()) return "rank " + rank.human("rank");
   return fmt::format("GPU {} of pid {}", rank.human("device"), rank.human("pid"));
@@ -67,8 +61,7 @@ void show_types(Page& page, const Rows& types, std::size_t top) {
 
 void show_ranks(Page& page, Rows ranks, std::size_t top) {
   page.heading("By rank");
-  if (ranks.size() > top)
-    std::ranges::stable_sort(ranks, std::greater(), [](const Row& rank) { return rank["delay_ns"].number(); });
+  if (ranks.size() > top) sort_descending(ranks, "delay_ns");
   page.grid(figures_grid("rank",
                          {{"compute", "compute_ns"},
                           {"idle", "idle_ns"},
@@ -84,7 +77,7 @@ void show_ranks(Page& page, Rows ranks, std::size_t top) {
 void show_longest_stalls(Page& page, Rows calls, std::size_t top) {
   std::erase_if(calls, [](const Row& call) { return call["stall_ns"].number() == 0; });
   if (calls.empty()) return;
-  std::ranges::stable_sort(calls, std::greater(), [](const Row& call) { return call["stall_ns"].number(); });
+  sort_descending(calls, "stall_ns");
   const bool has_number = !calls.front()["last_rank"].is_null();
   page.heading("Longest stalls");
   page.grid(figures_grid("type x ranks",

@@ -24,27 +24,21 @@ std::string name_of(std::string_view function, std::string_view module) {
 
 std::string name_of(const Row& row) { return name_of(row["function"].text(), row["module"].text()); }
 
-double sum(const Rows& rows, std::string_view column) {
-  double total = 0;
-  for (const Row& row : rows) total += row[column].number();
-  return total;
-}
-
 /// Returns whether there are any.
 bool show_samples(Page& page, const Tables& tables) {
   const Rows processes = table_named(tables, "cpu_sampling").all();
-  if (std::ranges::all_of(processes, [](const Row& row) { return row["samples"].is_null(); })) {
+  if (!any_known(processes, "samples")) {
     page.paragraph(processes.empty() ? "Not recorded: record with --cpu, or LAYERTRACE_CPU=1." : "Not recorded.");
     return false;
   }
-  const double lost = sum(processes, "lost_samples");
+  const double lost = sum_of(processes, "lost_samples");
   std::string text = fmt::format(
-      "{}, {} lost, stand for about {} of CPU time", counted(sum(processes, "samples"), "sample"),
-      lost == 0 ? "none" : humanize(lost, Unit::kCount), humanize(sum(processes, "sampled_ns"), Unit::kNanos));
+      "{}, {} lost, stand for about {} of CPU time", counted(sum_of(processes, "samples"), "sample"),
+      lost == 0 ? "none" : humanize(lost, Unit::kCount), humanize(sum_of(processes, "sampled_ns"), Unit::kNanos));
   if (std::ranges::none_of(processes, [](const Row& row) { return row["used_ns"].is_null(); }))
-    text += fmt::format(", of the {} that the kernel counted", humanize(sum(processes, "used_ns"), Unit::kNanos));
+    text += fmt::format(", of the {} that the kernel counted", humanize(sum_of(processes, "used_ns"), Unit::kNanos));
   page.paragraph(text + ".", Style::kFaint);
-  return sum(processes, "samples") != 0;
+  return sum_of(processes, "samples") != 0;
 }
 
 void show_functions(Page& page, const Tables& tables, std::size_t top) {
@@ -81,7 +75,7 @@ Rows choose_layers(const Tables& tables) {
     const std::string_view path = row["path"].text();
     return is_in_block(path) || (!blocks.contains(path) && row["self_ns"].number() * 2 < row["cpu_ns"].number());
   });
-  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row["cpu_ns"].number(); });
+  sort_descending(rows, "cpu_ns");
   return rows;
 }
 
@@ -118,7 +112,7 @@ void show_cpu(Page& page, const Tables& tables, const ViewOptions& options) {
 
     const Rows layers = choose_layers(tables);
     page.heading(layers.empty() ? "Hot paths" : "Hot layers");
-    if (sum(layers, "inferred_ns") != 0)
+    if (sum_of(layers, "inferred_ns") != 0)
       page.paragraph("Worker threads enter no layer. Theirs is inferred: it is the one that another thread was in.",
                      Style::kFaint);
     const std::size_t most = options.top.value_or(5);

@@ -22,10 +22,6 @@ std::string spaced(std::string_view words) {
   return text;
 }
 
-bool any_known(const Rows& rows, std::string_view column) {
-  return std::ranges::any_of(rows, [&](const Row& row) { return !row[column].is_null(); });
-}
-
 void show_calls(Page& page, const Tables& tables, std::size_t top, std::string_view how) {
   const Rows calls = table_named(tables, "api_calls").all();
   page.grid(figures_grid("function", {{"calls", "calls"}, {"errors", "errors"}, {"host time", "total_ns"}},

@@ -18,9 +18,13 @@ Style style_of(std::string_view verdict) {
   return verdict == "better" || verdict == "removed" ? Style::kStrong : Style::kPlain;
 }
 
+/// Nothing falls by over 100%, so a gain or loss far beyond that is a rise, which reads better as a factor.
 std::string signed_share(const Cell& cell) {
+  constexpr double kTenfold = 9;
   if (cell.is_null()) return "-";
-  return std::abs(cell.number()) < 0.0005 ? "0.0%" : fmt::format("{:+.1f}%", cell.number() * 100);
+  const double size = std::abs(cell.number());
+  if (size >= kTenfold) return humanize(1 + size, Unit::kRatio) + "x";
+  return size < 0.0005 ? "0.0%" : fmt::format("{:+.1f}%", cell.number() * 100);
 }
 
 Unit unit_named(std::string_view name) {
@@ -71,6 +75,9 @@ void show_section(Page& page, const Section& section, const Rows& rows, std::siz
   page.heading(section.title);
   page.grid(grid);
   page.more(rows.size(), top, "row", "raise --top");
+  if (has_net)
+    page.paragraph("The times and gain are of medians. The net gain, which is judged, is of lower quartiles.",
+                   Style::kFaint);
 }
 
 void show_conclusions(Page& page, const Tables& tables, std::size_t top) {

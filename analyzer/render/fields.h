@@ -2,9 +2,10 @@
 
 // One value in each format, safe whatever it holds.
 
-#include <ostream>
+#include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "analyzer/table/table.h"
 
@@ -15,7 +16,16 @@ inline constexpr int kSchemaVersion = 1;
 /// ASCII only, with U+FFFD for invalid bytes, so that it is safe on a terminal too.
 std::string json_string(std::string_view text);
 
-void write_json_cell(std::ostream& out, const Cell& cell, Unit unit);
+/// Stacks share most of their frames, so each is spelt once.
+class JsonCells {
+ public:
+  void append(std::string& line, const Cell& cell, Unit unit);
+
+ private:
+  const std::string& spell(const Frame& frame);
+
+  std::map<std::tuple<std::uint64_t, const void*, const void*, const void*, std::uint32_t, bool>, std::string> frames_;
+};
 
 std::string csv_field(const Cell& cell, Unit unit);
 

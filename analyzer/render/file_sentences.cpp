@@ -15,6 +15,9 @@ double bytes_through_mappings(const Row& row) {
 
 bool is_between_samples(const Row& row) { return row["load_timing"].text() == "samples"; }
 
+/// Pages that wait for no device come as fast as the program asks for them, so a speed would say nothing of loading.
+bool is_paced_by_program(const Row& row) { return is_between_samples(row) && row["cache"].text() == "warm"; }
+
 std::string_view source_of(const Row& row) {
   static const std::map<std::string_view, std::string_view> words{{"nvme", "NVMe"},
                                                                   {"ssd", "an SSD"},
@@ -36,6 +39,10 @@ std::string describe_speed(const Row& row, std::string_view name) {
     return fmt::format("{} was mapped ({}); how much of it was used is not recorded.", name, row.human("mapped_bytes"));
   if (row["load_timing"].is_null())
     return fmt::format("{} was mapped ({}), and none of it was seen to be used.", name, row.human("mapped_bytes"));
+  if (is_paced_by_program(row)) {
+    return fmt::format("{} was mapped, and the program touched about {} of it at its own pace, within {}.", name,
+                       row.human("touched_bytes"), row.human("load_ns"));
+  }
   if (is_between_samples(row)) {
     return fmt::format("{} was mapped, and loaded by page faults at {} or more: about {} within {}.", name,
                        row.human("load_bytes_per_s"), row.human("touched_bytes"), row.human("load_ns"));
@@ -71,12 +78,19 @@ bool is_mostly_mapped(const Row& row) {
          (row["mapped_bytes"].number() > 0 || row["touched_bytes"].number() > 0);
 }
 
+std::string_view short_name_of(const Row& file) {
+  const std::string_view path = file[file["opened_as"].is_null() ? "path" : "opened_as"].text();
+  return path.substr(path.rfind('/') + 1);
+}
+
 std::string describe_load(const Row& row, std::string_view name) {
   return describe_speed(row, name) + describe_cache(row);
 }
 
 std::string load_time(const Row& row) { return marked(is_between_samples(row) ? "<" : "", row, "load_ns"); }
-std::string load_speed(const Row& row) { return marked(is_between_samples(row) ? ">" : "", row, "load_bytes_per_s"); }
+std::string load_speed(const Row& row) {
+  return is_paced_by_program(row) ? "-" : marked(is_between_samples(row) ? ">" : "", row, "load_bytes_per_s");
+}
 std::string touched_text(const Row& row) { return marked("~", row, "touched_bytes"); }
 std::string storage_text(const Row& row) {
   return marked(row["storage_is_estimate"].flag() ? "~" : "", row, "storage_bytes");

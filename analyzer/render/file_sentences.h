@@ -13,6 +13,9 @@ double loaded_bytes(const Table::Row& row);
 
 bool is_mostly_mapped(const Table::Row& row);
 
+/// Of a row of files: as the program spelt it, without its folder.
+std::string_view short_name_of(const Table::Row& file);
+
 /// How fast it loaded, and from where.
 std::string describe_load(const Table::Row& row, std::string_view name);
 

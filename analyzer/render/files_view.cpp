@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "analyzer/render/file_sentences.h"
 #include "analyzer/render/sections.h"
@@ -105,8 +104,7 @@ struct Headline {
 };
 
 Headline show_headline(Page& page, const Tables& tables, const Row& largest) {
-  Headline headline{largest,
-                    std::string(last_part(largest[largest["opened_as"].is_null() ? "path" : "opened_as"].text()))};
+  Headline headline{largest, std::string(short_name_of(largest))};
   for (const Row& set : table_named(tables, "file_sets").all()) {
     if (set["files"].number() > 1 && weight_of(set) > weight_of(headline.row))
       headline = {set, fmt::format("{} ({} files)", last_part(set["path"].text()), set.human("files"))};
@@ -160,6 +158,21 @@ void show_devices(Page& page, const Tables& tables) {
             6);
 }
 
+void explain_repeated_mapping(Page& page, const Tables& tables) {
+  constexpr double kRoundingBytes = 64 << 10;  // a length may be rounded up to a page
+  const Rows repeated = rows_where(tables, "files", [](const Row& file) {
+    // A file that is written may have outgrown the size at which it was first seen.
+    const double size = file["size_bytes"].number();
+    return is_storage(file) && size > 0 && file["write_bytes"].number() == 0 &&
+           file["mapped_bytes"].number() > 1.1 * size + kRoundingBytes;
+  });
+  if (const std::optional<Row> file = highest(repeated, "mapped_bytes")) {
+    page.paragraph(fmt::format("Each mapping of a file counts: {} has {}, and its mappings add up to {}.",
+                               short_name_of(*file), file->human("size_bytes"), file->human("mapped_bytes")),
+                   Style::kFaint);
+  }
+}
+
 void show_unattributed(Page& page, const Tables& tables) {
   const Rows counters =
       rows_where(tables, "io_counters", [](const Row& row) { return row["total_bytes"].number() > 0; });
@@ -184,11 +197,10 @@ void summarize_files(Page& page, const Tables& tables, std::size_t top) {
 
 void show_files(Page& page, const Tables& tables, const ViewOptions& options) {
   const std::size_t top = options.top.value_or(10);
-  const auto show = [&](std::string_view heading, auto test, std::vector<Field> fields, std::string_view sum_of) {
+  const auto show = [&](std::string_view heading, auto test, std::vector<Field> fields, std::string_view ranked_by) {
     Rows rows = rows_where(tables, "files", test);
     if (rows.empty()) return;
-    if (options.sort.empty() && !sum_of.empty())
-      std::ranges::stable_sort(rows, std::greater(), [&](const Row& file) { return file[sum_of].number(); });
+    if (options.sort.empty() && !ranked_by.empty()) sort_descending(rows, ranked_by);
     page.heading(heading);
     fields.insert(fields.begin(), {{"file"}, label_of});
     show_grid(page, first(rows, top), fields, 5);
@@ -221,6 +233,7 @@ void show_files(Page& page, const Tables& tables, const ViewOptions& options) {
        word("cache", "cache"),
        figure("cached before", "cached_share")},
       "mapped_bytes");
+  explain_repeated_mapping(page, tables);
   const Field through_stdio{{""}, [](const Row& row) {
                               return 2 * row["stdio_read_bytes"].number() > row["read_bytes"].number() ? "stdio" : "";
                             }};

@@ -24,18 +24,20 @@ Style style_of(const Table::Row& finding) {
   return severity == "error" ? Style::kError : Style::kWarning;
 }
 
-std::string describe_stake(const Table::Row& finding) {
+std::string describe_stake(const Tables& tables, const Table::Row& finding) {
   if (!finding["stake_bytes"].is_null()) return fmt::format(" ({})", finding.human("stake_bytes"));
   if (finding["stake_share"].is_null()) return "";
+  const char* working_time = table_named(tables, "steps").rows.empty() ? "time" : "steps' time";
   return fmt::format(" (up to {}, {} of the {})", finding.human("stake_ns"), finding.human("stake_share"),
-                     finding["resource"].text() == "files" ? "run" : "time");
+                     finding["resource"].text() == "files" ? "run" : working_time);
 }
 
 void show_heading(Page& page, const Tables& tables) {
   const Table::Row summary = table_named(tables, "summary").all().front();
-  page.heading(summary["score"].is_null()
-                   ? "What should be mended first?"
-                   : fmt::format("What should be mended first? (score {} of 100)", summary.human("score")));
+  const bool has_memory = !table_named(tables, "findings").where("resource", "memory").empty();
+  page.heading(summary["score"].is_null() ? "What should be mended first?"
+                                          : fmt::format("What should be mended first? (score {} of 100{})",
+                                                        summary.human("score"), has_memory ? ", memory aside" : ""));
   if (!table_named(tables, "findings").rows.empty()) return;
   const Rows verdicts = table_named(tables, "step_verdicts").all();
   const std::string_view verdict = verdicts.empty() ? "" : verdicts.front()["verdict"].text();
@@ -47,9 +49,10 @@ void show_heading(Page& page, const Tables& tables) {
   }
 }
 
-void show_finding(Page& page, const Table::Row& finding, std::size_t number, bool with_evidence) {
+void show_finding(Page& page, const Tables& tables, const Table::Row& finding, std::size_t number, bool with_evidence) {
   constexpr std::size_t kIndent = 5;
-  page.paragraph(fmt::format("{}. {}{}", number, finding["title"].text(), describe_stake(finding)), style_of(finding));
+  page.paragraph(fmt::format("{}. {}{}", number, finding["title"].text(), describe_stake(tables, finding)),
+                 style_of(finding));
   if (with_evidence) page.paragraph(finding["message"].text(), Style::kPlain, kIndent);
   page.paragraph(finding["advice"].text(), Style::kFaint, kIndent);
 }
@@ -65,7 +68,7 @@ void summarize_findings(Page& page, const Tables& tables, std::size_t top) {
     const std::string_view code = finding["code"].text();
     if (codes.size() == top || std::ranges::count(codes, code) != 0) continue;
     codes.push_back(code);
-    show_finding(page, finding, codes.size(), !has_own_section(code));
+    show_finding(page, tables, finding, codes.size(), !has_own_section(code));
   }
   page.more(findings.size(), codes.size(), "finding", "`layertrace findings` shows all");
 }
@@ -77,7 +80,7 @@ void show_all_findings(Page& page, const Tables& tables, const ViewOptions& opti
   std::size_t shown = 0;
   for (const Table::Row& finding : first(findings, options.top.value_or(findings.size()))) {
     if (shown != 0) page.gap();
-    show_finding(page, finding, ++shown, true);
+    show_finding(page, tables, finding, ++shown, true);
   }
   page.more(findings.size(), shown, "finding", "raise --top");
   if (shown != 0) {

@@ -27,7 +27,8 @@ bool has_layers(Page& page, const Tables& tables);
 /// A line for each of the costliest models whose size or work an engine told.
 void show_models(Page& page, const Tables& tables);
 
-void show_steps(Page& page, const Tables& tables);
+/// How many steps each model ran, and how long they took.
+void show_step_counts(Page& page, const Tables& tables);
 
 /// Kernel time that the layers do not explain.
 void show_work_outside(Page& page, const Tables& tables);

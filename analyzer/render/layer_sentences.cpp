@@ -59,7 +59,7 @@ bool has_layers(Page& page, const Tables& tables) {
 
 void show_models(Page& page, const Tables& tables) {
   Rows models = table_named(tables, "layers").where("domain", "pass");
-  std::ranges::stable_sort(models, std::greater(), [](const Row& model) { return model["total_ns"].number(); });
+  sort_descending(models, "total_ns");
   std::set<std::string_view> shown;
   std::set<double> sizes;
   // A model may also run as a pass whose work is not told, which would only repeat its size.
@@ -86,9 +86,8 @@ void show_models(Page& page, const Tables& tables) {
 }
 
 void show_work_outside(Page& page, const Tables& tables) {
-  double outside = 0;
-  for (const Row& device : table_named(tables, "devices").all()) outside += device["kernel_ns"].number();
-  const double all = outside;
+  const double all = sum_of(table_named(tables, "devices").all(), "kernel_ns");
+  double outside = all;
   for (const Row& layer : table_named(tables, "layers").all())
     outside -= layer["parent"].is_null() ? layer["kernel_ns"].number() : 0;
   if (outside * 100 <= all) return;

@@ -29,13 +29,9 @@ Rows main_stack(const Tables& tables) {
   return largest == stacks.end() ? Rows() : largest->second.second;
 }
 
-void sort_descending(Rows& rows, std::string_view column) {
-  std::ranges::stable_sort(rows, std::greater(), [&](const Row& row) { return row[column].number(); });
-}
-
 void show_first_rows(Page& page, const Tables& tables, const Rows& rows, std::size_t top, std::string_view bar_column) {
   show_models(page, tables);
-  show_steps(page, tables);
+  show_step_counts(page, tables);
   show_layer_grid(page, tables, lines_by_path(first(rows, top)), {bar_column, true});
   page.more(rows.size(), top, "layer", "`layertrace layers` shows the tree");
 }
@@ -92,7 +88,7 @@ void show_layers(Page& page, const Tables& tables, const ViewOptions& options) {
   if (has_layers(page, tables)) {
     show_findings(page, tables, "slow_layer", 10);
     show_models(page, tables);
-    show_steps(page, tables);
+    show_step_counts(page, tables);
     show_work_outside(page, tables);
     page.gap();
     const Table& layers = table_named(tables, "layers");

@@ -6,8 +6,6 @@
 
 namespace layertrace::render {
 
-double sum_of(std::span<const Table::Row> rows, std::string_view column);
-
 /// One sentence, for when nothing grows.
 void show_growth_verdict(Page& page, const Tables& tables);
 

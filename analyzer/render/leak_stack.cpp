@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analyzer/render/leak_parts.h"
-#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::render {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "analyzer/render/leak_parts.h"
 #include "analyzer/render/memory_parts.h"
+#include "analyzer/table/heap_sampling.h"
 #include "analyzer/table/leak_groups.h"
 
 namespace layertrace::render {
@@ -42,12 +43,6 @@ void show_spaces(Page& page, const Tables& tables) {
 
 }  // namespace
 
-double sum_of(std::span<const Row> rows, std::string_view column) {
-  double sum = 0;
-  for (const Row& row : rows) sum += row[column].number();
-  return sum;
-}
-
 bool was_scanned(const Tables& tables) {
   return std::ranges::any_of(table_named(tables, "leak_checks").all(),
                              [](const Row& check) { return check["scanned"].flag(); });
@@ -83,6 +78,8 @@ void show_growth_verdict(Page& page, const Tables& tables) {
 void show_large_rises(Page& page, const Tables& tables) {
   const std::string text = describe_large_rises(table_named(tables, "rises"));
   if (!text.empty()) page.paragraph(text, Style::kWarning);
+  if (has_diagnostic(tables, "unexplained_growth"))
+    page.paragraph("Resident memory rose by much more than the stacks explain; see the end.", Style::kWarning);
 }
 
 void summarize_leaks(Page& page, const Tables& tables, std::size_t top) {

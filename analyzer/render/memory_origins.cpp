@@ -17,7 +17,7 @@ std::string function_of(const Frame& frame) {
   return name.find("operator") == std::string::npos ? name.substr(name.rfind(' ') + 1) : name;
 }
 
-std::string name_of(const Frame& frame) {
+std::string label_of(const Frame& frame) {
   if (frame.function.empty()) return frame.describe_briefly();
   if (frame.line == 0) return fmt::format("{} ({})", function_of(frame), frame.module);
   return fmt::format("{} at {}:{}", function_of(frame), frame.file.substr(frame.file.rfind('/') + 1), frame.line);
@@ -38,13 +38,13 @@ Origin origin_of(const Table::Row& row) {
   const auto own = frames.begin() + static_cast<std::ptrdiff_t>(first_own_frame(frames));
   auto frame = std::find_if_not(own, frames.end(), is_allocators);
   if (frame == frames.end() || frame->function.empty()) frame = own;
-  Origin origin{{name_of(*frame)}};
+  Origin origin{{label_of(*frame)}};
   // Of a stripped module's callers, the first with a name says the most.
   auto caller = std::find_if(std::next(frame), frames.end(), [](const Frame& each) {
     return !each.function.empty() && !each.module.starts_with("libc.so");
   });
   if (caller == frames.end()) caller = std::next(frame);
-  if (caller != frames.end()) origin.parts.push_back(name_of(*caller));
+  if (caller != frames.end()) origin.parts.push_back(label_of(*caller));
   return origin;
 }
 
@@ -64,12 +64,6 @@ std::string fitted(const Origin& origin, std::size_t width) {
 }
 
 }  // namespace
-
-double Origin::sum(std::string_view column) const {
-  double total = 0;
-  for (const Table::Row& row : rows) total += row[column].number();
-  return total;
-}
 
 std::vector<Origin> origins_of(const Rows& rows, std::string_view column) {
   std::vector<Origin> origins;

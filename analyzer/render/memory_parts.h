@@ -9,12 +9,9 @@ namespace layertrace::render {
 /// What text calls a row's space.
 std::string name_of_space(const Tables& tables, const Table::Row& row);
 
-/// The row with the most in a column, if any has a figure there.
-std::optional<Table::Row> highest(const Rows& rows, std::string_view column);
-
 /// Rows of one space that text would describe alike: by their layer, and the innermost frames that tell something.
 struct Origin {
-  double sum(std::string_view column) const;
+  double sum(std::string_view column) const { return sum_of(rows, column); }
 
   std::vector<std::string> parts;  // innermost first
   bool is_layer = false;           // its only part is a path

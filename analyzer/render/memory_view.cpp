@@ -4,17 +4,12 @@
 #include <cmath>
 
 #include "analyzer/render/memory_parts.h"
-#include "analyzer/table/leak_groups.h"
+#include "analyzer/table/heap_sampling.h"
 
 namespace layertrace::render {
 namespace {
 
 using Row = Table::Row;
-
-Rows sorted_by(Rows rows, std::string_view column) {
-  std::ranges::stable_sort(rows, std::greater(), [&](const Row& row) { return row[column].number(); });
-  return rows;
-}
 
 void show_spaces(Page& page, const Tables& tables, const Rows& spaces) {
   page.heading("Memory");
@@ -77,8 +72,9 @@ void show_peak(Page& page, const Tables& tables, const Row& space, std::size_t t
 }
 
 void show_largest(Page& page, const Tables& tables, std::size_t top) {
-  const Rows rows = sorted_by(table_named(tables, "largest_allocations").all(), "size_bytes");
+  Rows rows = table_named(tables, "largest_allocations").all();
   if (rows.empty()) return;
+  sort_descending(rows, "size_bytes");
   page.heading("The largest allocations");
   std::vector<Origin> origins;
   for (const Row& row : first(rows, top)) origins.push_back(origins_of({row}, "size_bytes").front());
@@ -136,11 +132,6 @@ std::string name_of_space(const Tables& tables, const Row& row) {
   if (row["space"].text() != "host") return std::string(row["space"].text());
   if (is_all_imported(tables)) return "host tensors";
   return is_sampled(tables, "host") ? "heap (estimated)" : "heap";
-}
-
-std::optional<Row> highest(const Rows& rows, std::string_view column) {
-  const auto row = std::ranges::max_element(rows, {}, [&](const Row& each) { return each[column].number(); });
-  return row == rows.end() || (*row)[column].is_null() ? std::nullopt : std::optional(*row);
 }
 
 void show_memory(Page& page, const Tables& tables, const ViewOptions& options) {

@@ -12,23 +12,13 @@ namespace {
 
 using Row = Table::Row;
 
-double total_of(const Rows& rows, std::string_view column) {
-  double total = 0;
-  for (const Row& row : rows) total += row[column].number();
-  return total;
-}
-
-bool any_known(const Rows& rows, std::string_view column) {
-  return std::ranges::any_of(rows, [&](const Row& row) { return !row[column].is_null(); });
-}
-
 /// By their shares, then by time, and then by work for those that were not timed.
 std::vector<Rows> grouped(const Rows& rows, std::string_view column) {
   std::map<std::string_view, Rows> by_text;
   for (const Row& row : rows) by_text[row[column].text()].push_back(row);
   std::multimap<std::array<double, 3>, Rows, std::greater<>> ranked;
   for (auto& [text, group] : by_text) {
-    const std::array weight{total_of(group, "share"), total_of(group, "self_ns"), total_of(group, "flops")};
+    const std::array weight{sum_of(group, "share"), sum_of(group, "self_ns"), sum_of(group, "flops")};
     ranked.emplace(weight, std::move(group));
   }
   std::vector<Rows> groups;
@@ -41,7 +31,7 @@ void show_shares(Page& page, std::string_view lead, const Rows& rows, std::strin
   constexpr double kSmallest = 0.02;
   std::vector<std::string> parts;
   for (const Rows& group : grouped(rows, column)) {
-    const double share = total_of(group, "share");
+    const double share = sum_of(group, "share");
     const Cell& name = group.front()[column];
     if (share >= kSmallest)
       parts.push_back(fmt::format("{} {:.0f}%", name.is_null() ? "not known" : name.text(), share * 100));
@@ -51,8 +41,8 @@ void show_shares(Page& page, std::string_view lead, const Rows& rows, std::strin
 
 void show_work_without_operator(Page& page, const Tables& tables, const Rows& rows) {
   const Rows devices = table_named(tables, "devices").all();
-  const double all = total_of(devices, "kernel_ns");
-  const double outside = all - total_of(rows, "kernel_ns");
+  const double all = sum_of(devices, "kernel_ns");
+  const double outside = all - sum_of(rows, "kernel_ns");
   if (outside * 100 <= all) return;
   page.paragraph(
       fmt::format("{} of kernel time ({}) has no operator, and is not in these shares; see `layertrace "
@@ -76,10 +66,10 @@ void show_by_name(Page& page, const Rows& rows, std::size_t top, bool on_gpu) {
   for (const Rows& group : std::span(groups).first(std::min(top, groups.size()))) {
     std::vector<std::string>& cells = grid.lines.emplace_back().cells;
     cells = {std::string(group.front()["name"].text()), std::string(group.front()["category"].text()),
-             humanize(total_of(group, "calls"), Unit::kCount)};
+             humanize(sum_of(group, "calls"), Unit::kCount)};
     for (const auto& [column, unit] : sums)
-      cells.push_back(any_known(group, column) ? humanize(total_of(group, column), unit) : "-");
-    so_far += total_of(group, "share");
+      cells.push_back(any_known(group, column) ? humanize(sum_of(group, column), unit) : "-");
+    so_far += sum_of(group, "share");
     cells.push_back(any_known(group, "share") ? humanize(so_far, Unit::kShare) : "-");
   }
   page.grid(grid);
@@ -145,7 +135,7 @@ void show_sources(Page& page, const Rows& rows, std::size_t top) {
 void show_operators(Page& page, const Tables& tables, const ViewOptions& options) {
   const std::size_t top = options.top.value_or(15);
   Rows rows = table_named(tables, "operators").all();
-  const bool on_gpu = total_of(rows, "gpu_ns") > 0;
+  const bool on_gpu = sum_of(rows, "gpu_ns") > 0;
   show_title(page, tables);
   page.heading(on_gpu ? "Operators, by their own GPU time" : "Operators");
   if (rows.empty()) {
@@ -154,7 +144,7 @@ void show_operators(Page& page, const Tables& tables, const ViewOptions& options
         "cuDNN or NCCL.");
     if (has_passes(tables)) page.paragraph("Recording with LAYERTRACE_ENGINES=operators adds an engine's.");
   } else {
-    if (total_of(rows, "untimed_calls") * 2 > total_of(rows, "calls") && !on_gpu)
+    if (sum_of(rows, "untimed_calls") * 2 > sum_of(rows, "calls") && !on_gpu)
       page.paragraph("Most were not timed. On a CPU, recording with LAYERTRACE_ENGINES=operators times them.");
     show_work_without_operator(page, tables, rows);
     show_shares(page, "By category", rows, "category");

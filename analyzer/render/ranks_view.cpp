@@ -6,7 +6,7 @@
 #include <map>
 
 #include "analyzer/render/sections.h"
-#include "analyzer/table/leak_groups.h"
+#include "analyzer/table/heap_sampling.h"
 
 namespace layertrace::render {
 namespace {
@@ -21,7 +21,9 @@ std::string name_of(const Row& rank) {
 std::string time_of(double ns) { return humanize(ns, Unit::kNanos); }
 
 /// Leaves out the figures that no rank has, and the whole grid if that is all of them.
-void show_figures(Page& page, std::span<const Row> ranks, bool with_hosts, std::initializer_list<Figure> figures) {
+/// Nothing, not even the heading, if no rank has any of the figures.
+void show_figures(Page& page, std::string_view heading, std::span<const Row> ranks, bool with_hosts,
+                  std::initializer_list<Figure> figures) {
   Grid grid{{{"rank"}}};
   if (with_hosts) grid.headings.push_back({"host"});
   for (const Row& rank : ranks) {
@@ -29,18 +31,20 @@ void show_figures(Page& page, std::span<const Row> ranks, bool with_hosts, std::
     if (with_hosts) cells.emplace_back(rank["host"].is_null() ? "-" : rank["host"].text());
   }
   for (const Figure& figure : figures) {
-    if (std::ranges::all_of(ranks, [&](const Row& rank) { return rank[figure.second].is_null(); })) continue;
+    if (!any_known(ranks, figure.second)) continue;
     grid.headings.push_back({std::string(figure.first), true});
     for (std::size_t index = 0; index < ranks.size(); ++index)
       grid.lines[index].cells.push_back(ranks[index].human(figure.second));
   }
-  if (grid.headings.back().is_numeric) page.grid(grid);
+  if (!grid.headings.back().is_numeric) return;
+  if (!heading.empty()) page.heading(heading);
+  page.grid(grid);
 }
 
 /// All of them, or the slowest.
 Rows at_most(Rows ranks, std::size_t top) {
   if (ranks.size() <= top) return ranks;
-  std::ranges::stable_sort(ranks, std::greater(), [](const Row& rank) { return rank["step_p50_ns"].number(); });
+  sort_descending(ranks, "step_p50_ns");
   ranks.erase(ranks.begin() + static_cast<std::ptrdiff_t>(top), ranks.end());
   return ranks;
 }
@@ -149,7 +153,7 @@ void summarize_ranks(Page& page, const Tables& tables) {
   page.heading("How do the ranks compare?");
   say_spread(page, ranks, hosts.size());
   say_clocks(page, hosts);
-  show_figures(page, at_most(ranks, kTop), hosts.size() > 1 && !ranks.front()["rank"].is_null(),
+  show_figures(page, {}, at_most(ranks, kTop), hosts.size() > 1 && !ranks.front()["rank"].is_null(),
                {{"steps", "steps"},
                 {"median", "step_p50_ns"},
                 {"GPU", "gpu_ns"},
@@ -173,7 +177,7 @@ void show_ranks(Page& page, const Tables& tables, const ViewOptions& options) {
     const Rows ranks = options.sort.empty() ? at_most(all, top) : Rows(first(all, top).begin(), first(all, top).end());
     say_spread(page, all, hosts.size());
     say_clocks(page, hosts);
-    show_figures(page, ranks, !all.front()["rank"].is_null(),
+    show_figures(page, {}, ranks, !all.front()["rank"].is_null(),
                  {{"pid", "pid"},
                   {"processes", "processes"},
                   {"steps", "steps"},
@@ -182,8 +186,7 @@ void show_ranks(Page& page, const Tables& tables, const ViewOptions& options) {
                   {"GPU", "gpu_ns"},
                   {"CPU", "cpu_ns"}});
     page.more(all.size(), top, "rank", "raise --top");
-    page.heading("Peak memory, and files");
-    show_figures(page, ranks, false,
+    show_figures(page, "Peak memory, and files", ranks, false,
                  {{is_sampled(tables, "host") ? "heap (estimated)" : "heap", "host_peak_bytes"},
                   {"tensors", "tensor_peak_bytes"},
                   {"device", "device_peak_bytes"},

@@ -51,9 +51,7 @@ void show_latencies(Page& page, std::span<const Row> rows) {
   columns.insert(
       columns.end(),
       {{"rate", "busy_per_s"}, {"items", "items_per_s"}, {"tokens", "tokens_per_s"}, {"padding", "padding_share"}});
-  std::erase_if(columns, [&](const auto& column) {
-    return std::ranges::all_of(rows, [&](const Row& row) { return row[column.second].is_null(); });
-  });
+  std::erase_if(columns, [&](const auto& column) { return !any_known(rows, column.second); });
   const bool has_sizes = !rows.back()["batch_size"].is_null();
   Grid grid;
   grid.flexible_column = columns.size() + 1;
@@ -86,6 +84,8 @@ void show_tokens(Page& page, const Row& group) {
     return fmt::format("median {}, p99 {}", group.human(median), group.human(p99));
   };
   std::vector<std::string> sentences;
+  if (group["kind"].text() == "request" && !group["tokens_per_s"].is_null())
+    sentences.emplace_back("The rate of tokens counts prompts as well as decoding, over the whole latency.");
   if (!group["first_token_p50_ns"].is_null()) {
     const bool is_bound = group["kind"].text() == "batch" && group["source"].text() == "range";
     sentences.push_back(fmt::format("Time to first token{}: {}.",

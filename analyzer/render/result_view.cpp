@@ -50,19 +50,21 @@ void write_json_rows(std::ostream& out, const Result& result, std::size_t top) {
   std::vector<std::string> keys;
   for (const Column& column : result.columns) keys.push_back(json_string(column.name) + ": ");
   out << "{\n  \"schema_version\": " << kSchemaVersion << ",\n  \"query\": [";
+  JsonCells cells;
+  std::string line;
   Row row;
   std::size_t count = 0;
   for (; count < top && out && result.next(row); ++count) {
-    out << (count == 0 ? "\n    {" : ",\n    {");
+    line = count == 0 ? "\n    {" : ",\n    {";
     for (std::size_t index = 0; index < row.size(); ++index) {
-      out << (index == 0 ? "" : ", ") << keys[index];
+      line.append(index == 0 ? "" : ", ").append(keys[index]);
       if (std::isinf(row[index].number())) {
-        out << (row[index].number() < 0 ? "-1e999" : "1e999");  // JSON has no word for it
+        line += row[index].number() < 0 ? "-1e999" : "1e999";  // JSON has no word for it
       } else {
-        write_json_cell(out, row[index], plain_unit(row[index]));
+        cells.append(line, row[index], plain_unit(row[index]));
       }
     }
-    out << '}';
+    out << line << '}';
   }
   out << (count == 0 ? "]" : "\n  ]") << "\n}\n";
 }

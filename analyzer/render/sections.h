@@ -5,15 +5,10 @@
 #include <initializer_list>
 #include <span>
 
+#include "analyzer/render/rows.h"
 #include "analyzer/render/views.h"
 
 namespace layertrace::render {
-
-using Rows = std::vector<Table::Row>;
-
-inline std::span<const Table::Row> first(const Rows& rows, std::size_t count) {
-  return std::span(rows).first(std::min(rows.size(), count));
-}
 
 /// Whether every process is from another profiler's trace, and so has no files, heap or stacks.
 bool is_all_imported(const Tables& tables);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "analyzer/render/file_sentences.h"
 #include "analyzer/render/sections.h"
 
 namespace layertrace::render {
@@ -51,6 +52,52 @@ void show_first_step(Page& page, const Table::Row& row) {
   page.paragraph(text);
 }
 
+/// Only the pauses are measured. The rest of the cost is in taking stacks, which in an import are mostly new.
+struct RecordingCost {
+  static RecordingCost of(const Table::Row& row) {
+    constexpr double kMostNsEach = 2000;  // docs/startup.md has the measurement
+    const double most = std::min(row["libraries_allocations"].number() * kMostNsEach, row["libraries_ns"].number());
+    return {most / 4, most};
+  }
+
+  double least;
+  double most;
+};
+
+bool is_notable(double cost, const Table::Row& row) {
+  constexpr double kShortest = 10e6;
+  return cost >= std::max(kShortest, 0.05 * row["total_ns"].number());
+}
+
+void show_recording_cost(Page& page, const Table::Row& row) {
+  const RecordingCost cost = RecordingCost::of(row);
+  std::string text;
+  if (is_notable(cost.most, row)) {
+    text = fmt::format(
+        "It took the stacks of {} in libraries and imports, for an estimated {} to {} of processor time. Its pauses, "
+        "which are measured, came to {}.",
+        counted(row["libraries_allocations"].number(), "allocation"), humanize(cost.least, Unit::kNanos),
+        humanize(cost.most, Unit::kNanos), row.human("stall_ns"));
+  } else if (is_notable(row["stall_ns"].number(), row)) {
+    text = fmt::format("Its pauses alone came to {}.", row.human("stall_ns"));
+  } else {
+    return;
+  }
+  page.paragraph(fmt::format(
+      "Recording slowed this start-up. {} For a truer total, record with --heap-sample 64KB or --skip heap.", text));
+}
+
+/// Otherwise a file that took microseconds to map would seem to have loaded in as long.
+void show_faulted_file(Page& page, const Tables& tables) {
+  constexpr double kLargeFile = 1 << 20;
+  const std::optional<Table::Row> file =
+      highest(table_named(tables, "files").where("load_timing", "samples"), "touched_bytes");
+  if (!file || (*file)["touched_bytes"].number() < kLargeFile || !is_mostly_mapped(*file)) return;
+  page.paragraph(
+      "Mapping a file does not read it. Page faults do, and their time counts in the rest or in the steps. " +
+      describe_load(*file, short_name_of(*file)));
+}
+
 void show_process(Page& page, const Table::Row& row) {
   page.heading(fmt::format("Start-up of {} (pid {})", row["program"].text(), row.human("pid")));
   std::string text = row.human("total_ns") + " to the first step.";
@@ -69,6 +116,7 @@ void show_process(Page& page, const Table::Row& row) {
          share});
   }
   page.grid(grid);
+  show_recording_cost(page, row);
   show_first_step(page, row);
 }
 
@@ -86,8 +134,9 @@ void summarize_startup(Page& page, const Tables& tables) {
       large.push_back(
           fmt::format("{}{} in {}", part.basis.empty() ? "" : "about ", row->human(part.column), part.name));
     }
-    page.paragraph(fmt::format("The first step began after {}{}{}.", row->human("total_ns"), large.empty() ? "" : ": ",
-                               fmt::join(large, ", ")));
+    page.paragraph(fmt::format("The first step began after {}{}{}{}.", row->human("total_ns"),
+                               large.empty() ? "" : ": ", fmt::join(large, ", "),
+                               is_notable(RecordingCost::of(*row).most, *row) ? ", which recording slowed" : ""));
   }
   show_findings(page, tables, "lazy_first_step", 1);
 }
@@ -101,9 +150,9 @@ void show_startup(Page& page, const Tables& tables, const ViewOptions& options) 
     page.heading("Start-up");
     page.paragraph(
         "Not recorded. It runs from a program's exec to its first step, so it needs a step before any --to, no --from, "
-        "and a "
-        "capture rather than an imported trace.");
+        "and a capture rather than an imported trace.");
   }
+  if (sum_of(shown, "mapped_bytes") > 0) show_faulted_file(page, tables);
   show_findings(page, tables, "lazy_first_step", shown.size());
   page.more(rows.size(), shown.size(), "program", "raise --top");
   show_not_seen(page, tables, {"system"});

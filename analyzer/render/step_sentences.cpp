@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "analyzer/render/layer_parts.h"
 
@@ -12,11 +11,6 @@ namespace layertrace::render {
 namespace {
 
 using Row = Table::Row;
-
-double sum_of(const Rows& steps, std::string_view column) {
-  return std::accumulate(steps.begin(), steps.end(), 0.0,
-                         [&](double sum, const Row& step) { return sum + step[column].number(); });
-}
 
 /// The steps of one of an engine's models, or all other steps.
 struct Series {
@@ -67,12 +61,13 @@ void show_phases(Page& page, const Tables& tables, const Rows& all,
                                 times_of(steps, false), speed == 0 ? "" : fmt::format(", {} tokens/s", tokens)));
   }
   if (parts.size() > 1 || counts_tokens)
-    page.paragraph(fmt::format("By {}phase: {}.", counts_tokens ? "" : "inferred ", fmt::join(parts, ", ")));
+    page.paragraph(fmt::format("By {}phase: {}.{}", counts_tokens ? "" : "inferred ", fmt::join(parts, ", "),
+                               counts_tokens ? " Rates leave out the time between steps." : ""));
 }
 
 }  // namespace
 
-void show_steps(Page& page, const Tables& tables) {
+void show_step_counts(Page& page, const Tables& tables) {
   const std::vector<Series> all = series_of(tables);
   const bool on_gpu = ran_on_gpu(tables);
   // The table of phases has all models together, and a step's duration leaves out GPU work that ran on.

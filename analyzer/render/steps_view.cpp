@@ -148,7 +148,7 @@ void summarize_step_times(Page& page, const Tables& tables) {
   std::erase_if(parts,
                 [](const Row& part) { return part["parent"].text() != "total" || part["share"].number() < 0.05; });
   if (parts.empty()) return;
-  std::ranges::stable_sort(parts, std::greater(), [](const Row& part) { return part["share"].number(); });
+  sort_descending(parts, "share");
   std::vector<std::string> shares;
   for (const Row& part : first(parts, 3))
     shares.push_back(fmt::format("{:.0f}% {}", part["share"].number() * 100, wording_of(kParts, part["part"].text())));

@@ -97,7 +97,7 @@ void show_system(Page& page, const Tables& tables, std::size_t top) {
   page.heading("System");
   if (processes.empty())
     return page.paragraph("Not recorded: sampling was off, the capture is an old one, or no sample is in the window.");
-  std::ranges::stable_sort(processes, std::greater(), [](const Row& row) { return row["peak_rss_bytes"].number(); });
+  sort_descending(processes, "peak_rss_bytes");
   page.grid(figures_grid("process",
                          {{"peak RSS", "peak_rss_bytes"},
                           {"CPU", "cpu_share"},

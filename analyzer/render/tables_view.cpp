@@ -42,8 +42,10 @@ void show_columns(Page& page, Selection tables) {
   for (const Table* table : tables) {
     page.heading(table->name);
     page.paragraph(table->description, Style::kFaint);
+    std::size_t width = 20;
+    for (const Column& column : table->columns) width = std::max(width, column.name.size());
     for (const Column& column : table->columns)
-      page.paragraph(fmt::format("{:22}{:12}{}", column.name, name_of(column.unit), column.description));
+      page.paragraph(fmt::format("{:{}}  {:12}{}", column.name, width, name_of(column.unit), column.description));
   }
 }
 

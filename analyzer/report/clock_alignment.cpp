@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "analyzer/analysis/collective_log.h"
+#include "analyzer/analysis/essentials.h"
 #include "analyzer/derive/facts.h"
 #include "analyzer/derive/host_clocks.h"
 

@@ -65,7 +65,8 @@ struct Evidence {
     for (const Row& diagnostic : table_named(tables, "diagnostics").all()) {
       const std::string_view code = diagnostic["code"].text();
       const std::string message(diagnostic["message"].text());
-      if (code == "some_too_short_for_growth" || code == "too_few_requests" || code == "heap_sampled")
+      if (code == "some_too_short_for_growth" || code == "too_few_requests" || code == "heap_sampled" ||
+          code == "unexplained_growth")
         doubts_of_growth.push_back(message);
       if (code == "leaks_unreliable" || code == "unmatched_blocks" || code == "built_in_allocator" ||
           code == "missing_process" || code == "damaged" || code == "unreadable")

@@ -50,8 +50,8 @@ Table make_summary_table(const std::vector<const Process*>& processes, Window wi
     if (process == processes.front()) summary.left_out = process->stretch.left_out;
     std::erase_if(summary.left_out,
                   [&](const std::string& name) { return std::ranges::count(process->stretch.left_out, name) == 0; });
-    summary.start = std::min(summary.start, std::max(process->start, window.from));
-    summary.end = std::max(summary.end, std::min(process->end, window.to));
+    summary.start = std::min(summary.start, window.start_of(*process));
+    summary.end = std::max(summary.end, window.end_of(*process));
   }
   const std::optional<Nanos> paused = paused_time(processes, summary);
   const bool is_counted = !summary.more_may_be_lost && !diagnostics.has("truncated") &&

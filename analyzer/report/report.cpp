@@ -65,7 +65,7 @@ void play(Source& source, const std::vector<const Process*>& processes, const Sc
     bus.publish(ProcessBegan{*process});
     derive::Steps steps =
         facts.find_steps([&](const EventBus& ahead) { source.preview_ranges(index, scope.window.to, ahead); },
-                         std::min(process->end, scope.window.to));
+                         scope.window.end_of(*process));
     derive::InferredLayers inferred;
     if (is_searched(*process)) inferred = discovery.run(*process, play_to, steps);
     facts.begin_process(std::move(steps), std::move(inferred));

@@ -84,14 +84,9 @@ void StepSampler::on_steps(const derive::Steps& steps) {
 
 void StepSampler::on_call(const Call& call) {
   if (!steps_) return early_calls_.push_back(call);
-  const std::optional<std::size_t> index = steps_->find(call.start + (call.end - call.start) / 2, call.thread);
+  const std::optional<std::size_t> index = steps_->find_around(call.start, call.end, call.thread);
   if (!index) return;
-  const derive::Step& step = steps_->list[*index];
-  // An inferred step begins at a launch, a little after the ranges around that do.
-  const bool is_inside = steps_->confidence ? call.end - call.start < 2 * (step.end - step.start)
-                                            : step.start <= call.start && call.end <= step.end;
-  if (const std::optional<std::size_t> place = places_[*index]; place && is_inside)
-    add(host_[call.layer], *place, call.total);
+  if (const std::optional<std::size_t> place = places_[*index]) add(host_[call.layer], *place, call.total);
 }
 
 void StepSampler::on_work(const derive::PlacedWork& placed) {

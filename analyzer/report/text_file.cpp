@@ -1,6 +1,6 @@
 #include "analyzer/report/text_file.h"
 
-#include <iconv.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -11,18 +11,31 @@
 namespace layertrace::report {
 namespace {
 
-/// Empty unless all of it converts.
-std::string to_utf8(std::string text, const char* encoding) {
-  std::string converted(text.size() * 4, '\0');
-  char* in = text.data();
-  char* out = converted.data();
-  std::size_t in_left = text.size();
-  std::size_t out_left = converted.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return {};
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  return in_left == 0 ? converted.substr(0, converted.size() - out_left) : "";
+// Not by iconv, which loads these from modules that a small system lacks. Each is empty unless all of it converts.
+
+std::string from_utf16(std::string_view bytes) {
+  if (bytes.size() % 2 != 0) return {};
+  const std::size_t high = bytes.starts_with("\xFE") ? 0 : 1;
+  std::u16string units;
+  for (std::size_t at = 0; at < bytes.size(); at += 2)
+    units += static_cast<char16_t>(std::uint8_t(bytes[at + high]) << 8U | std::uint8_t(bytes[at + 1 - high]));
+  try {
+    return utf8::utf16to8(units);
+  } catch (const utf8::exception&) {
+    return {};
+  }
+}
+
+std::string from_windows_1252(std::string_view bytes) {
+  // The rest is as in Unicode. A question mark stands for a byte that has no meaning.
+  constexpr std::u16string_view kFrom80 = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
+  std::string text;
+  for (const std::uint8_t byte : bytes) {
+    const char16_t letter = byte >= 0x80 && byte < 0xA0 ? kFrom80[byte - 0x80] : byte;
+    if (letter == '?' && byte != '?') return {};
+    utf8::append(letter, text);
+  }
+  return text;
 }
 
 std::string text_of(const std::filesystem::path& path) {
@@ -40,8 +53,7 @@ std::string text_of(const std::filesystem::path& path) {
 
 std::string decode_text(const std::string& bytes, std::string_view name) {
   const bool is_wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  std::string text = to_utf8(bytes, is_wide ? "UTF-16" : "UTF-8");
-  if (text.empty() && !is_wide) text = to_utf8(bytes, "WINDOWS-1252");
+  std::string text = is_wide ? from_utf16(bytes) : utf8::is_valid(bytes) ? bytes : from_windows_1252(bytes);
   if ((text.empty() && bytes.size() > 2) || text.find('\0') != std::string::npos) throw Error("{} is not text", name);
   for (const std::string_view invisible : {"\uFEFF", "\u200B", "\u00A0"}) {
     for (std::size_t at = 0; (at = text.find(invisible, at)) != std::string::npos;)

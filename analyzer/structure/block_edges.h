@@ -11,8 +11,4 @@ Stack settle_edges(Tokens tokens, const Stack& run, Extent room);
 /// Adds blocks at either end that are loosely like `unit`.
 void take_in_variants(Tokens tokens, Tokens unit, Extent room, Stack& stack);
 
-/// Where kinds of block alternate, the repeat is a group of them. Cuts each group into its blocks, and
-/// returns those of a typical one.
-std::vector<Extent> split_groups(Tokens tokens, Stack& stack);
-
 }  // namespace layertrace::structure

@@ -1,7 +1,8 @@
+#include "analyzer/structure/block_groups.h"
+
 #include <algorithm>
 
 #include "analyzer/structure/alignment.h"
-#include "analyzer/structure/block_edges.h"
 #include "analyzer/structure/markers.h"
 
 namespace layertrace::structure {

@@ -71,7 +71,7 @@ derive::InferredLayers Discovery::run(const Process& process, const Play& play, 
   derive::Trackers trackers = facts_.scout(ahead);
   LaunchLog log(ahead, trackers, facts_.range_tree().catalog(), process.recorded.gpu);
   play(ahead);
-  trackers.end_process(std::min(process.end, window_.to), true);
+  trackers.end_process(window_.end_of(process), true);
 
   log.merge_lengths();
   const std::vector<Lane> lanes = make_lanes(log, facts_.range_tree());

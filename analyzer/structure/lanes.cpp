@@ -68,7 +68,8 @@ class Tokenizer {
       if (launch.sort != Sort::kKernel) continue;
       if (launch.in_graph && (last == nullptr || last->call != launch.call)) breaks_ |= kGraphBegan;
       if (last != nullptr && launch.ran_with(*last)) breaks_ |= kSameGraph;
-      if (last != nullptr) depth_ = std::min<std::size_t>(depth_, common_depth(last->layer, launch.layer));
+      if (last != nullptr)
+        depth_ = std::min<std::size_t>(depth_, tree_[tree_.common_parent(last->layer, launch.layer)].depth);
       lane.tokens.push_back({launch.symbol, log_.symbols[launch.symbol].kind, launch.shape, std::exchange(breaks_, 0),
                              std::exchange(depth_, UINT8_MAX), static_cast<std::uint32_t>(launch.stack)});
       lane.first_entries.push_back(last == nullptr ? 0 : first_entry);
@@ -88,14 +89,6 @@ class Tokenizer {
       breaks_ |= own->second[at].waited ? kWaited : 0;
       depth_ = std::min(depth_, own->second[at].least_depth);
     }
-  }
-
-  std::size_t common_depth(derive::RangeNodeId first, derive::RangeNodeId second) const {
-    while (first != second) {
-      derive::RangeNodeId& deeper = tree_[first].depth > tree_[second].depth ? first : second;
-      deeper = tree_[deeper].parent;
-    }
-    return tree_[first].depth;
   }
 
   const LaunchLog& log_;

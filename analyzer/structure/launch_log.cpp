@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "analyzer/derive/work_traits.h"
 #include "analyzer/model/demangle.h"
 
 namespace layertrace::structure {
@@ -24,12 +25,6 @@ Launch::Sort sort_of(const GpuWork& work) {
   if (work.kind == WorkKind::kKernel) return kKernel;
   if (work.direction == CopyDirection::kHostToDevice) return kUpload;
   return work.direction == CopyDirection::kDeviceToHost ? kDownload : kOtherTransfer;
-}
-
-OperatorClass class_of(Operation operation) {
-  using enum OperatorClass;
-  constexpr std::array kClasses{kOther, kGemm, kConvolution, kAttention, kCollective};
-  return kClasses[index_of(operation)];
 }
 
 /// Each size in a name such as "sgemm_ m=9 n=9 k=64", and the name with a * wherever it has that size.
@@ -96,7 +91,7 @@ std::uint32_t LaunchLog::symbol_of(NameId name, derive::OperationId operation) {
   Symbol& symbol = symbols[entry->second];
   if (operation != derive::OperationId{} && symbol.kind == OperatorClass::kOther) {
     const derive::LibraryOperation& what = trackers_.libraries[operation];
-    symbol.kind = class_of(what.operation);
+    symbol.kind = derive::class_of(what.operation);
     if (symbol.name.empty()) symbol.name = fmt::format("{} {}", catalog_[what.function], what.shape);
   }
   return entry->second;

@@ -6,6 +6,7 @@
 #include "analyzer/structure/alignment.h"
 #include "analyzer/structure/attention_chain.h"
 #include "analyzer/structure/block_edges.h"
+#include "analyzer/structure/block_groups.h"
 #include "analyzer/structure/repeats.h"
 
 namespace layertrace::structure {

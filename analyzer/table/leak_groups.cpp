@@ -9,8 +9,6 @@
 namespace layertrace {
 namespace {
 
-bool is_shared(const Frame& frame) { return frame.module.find(".so") != std::string_view::npos; }
-
 std::string site_of(const Table::Row& row) { return describe_site(row["stack"].frames()); }
 
 }  // namespace
@@ -78,30 +76,6 @@ std::string describe_large_rises(const Table& rises) {
   if (large.size() > 1)
     text += fmt::format(" The same goes for {}.", counted(static_cast<double>(large.size() - 1), "more stack"));
   return text;
-}
-
-bool is_interpreter(std::string_view module) { return module.starts_with("python") || module.starts_with("libpython"); }
-
-std::string name_of(Frame frame) {
-  frame.inlined = false;
-  const std::string text = frame.describe_briefly();
-  return frame.line == 0 && !frame.function.empty() ? text.substr(0, text.rfind(" (")) : text;
-}
-
-std::string describe_origin(const std::vector<Frame>& frames) {
-  if (frames.empty()) return describe_site(frames);
-  const auto site = frames.begin() + static_cast<std::ptrdiff_t>(first_own_frame(frames));
-  auto entry =
-      std::find_if(site, frames.end(), [](const Frame& frame) { return is_interpreter(frame) || !is_shared(frame); });
-
-  if (entry != frames.end() && entry != site && is_interpreter(*entry)) --entry;
-  if (entry == frames.end() || entry == site || entry->function.empty()) return describe_site(frames);
-  return fmt::format("{}, under {}", name_of(*site), name_of(*entry));
-}
-
-bool is_sampled(const Tables& tables, std::string_view space) {
-  const std::vector<Table::Row> rows = table_named(tables, "memory").where("space", space);
-  return !rows.empty() && !rows.front()["sample_bytes"].is_null();
 }
 
 }  // namespace layertrace

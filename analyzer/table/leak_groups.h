@@ -30,17 +30,4 @@ std::string describe_reason(const Table::Row& rise);
 /// The largest of the large rises that were not called leaks, and how many others there are. Empty if there is none.
 std::string describe_large_rises(const Table& rises);
 
-/// Python's own frames say nothing of the script.
-bool is_interpreter(std::string_view module);
-inline bool is_interpreter(const Frame& frame) { return is_interpreter(frame.module); }
-
-/// Briefly, and without an address if it has a name.
-std::string name_of(Frame frame);
-
-/// The site, and if that is in a library, where the program or its interpreter called into it.
-std::string describe_origin(const std::vector<Frame>& frames);
-
-/// Whether a space's figures are estimates, since it was sampled.
-bool is_sampled(const Tables& tables, std::string_view space);
-
 }  // namespace layertrace

@@ -237,7 +237,8 @@ TEST(SlowBlock, IsNotOneWhoseMedianFellAmongThePrompts) {
 }
 
 TEST(SlowBlock, IsNotOneThatHoldsACollective) {
-  for (const std::string_view kernel : {"ncclDevKernel_AllReduce_Sum_f32", "elementwise"}) {
+  for (const std::string_view kernel :
+       {"ncclDevKernel_AllReduce_Sum_f32", "vllm::cross_device_reduce_1stage", "elementwise"}) {
     GpuScript s;
     for (int index = 0; index < 4; ++index) {
       s.begin("layer." + to_string(index));

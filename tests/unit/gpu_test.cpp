@@ -116,6 +116,18 @@ TEST(GpuLayers, NcclsOwnRangesAreNotLayers) {
   EXPECT_EQ(lines_of(script.table("library_calls"), {"function", "kernel_ns"}), Lines{"ncclAllReduce 7"});
 }
 
+TEST(GpuLayers, CountTheSameCollectivesAsTheGpusTimeDoes) {
+  GpuScript script;
+  script.begin("layer");
+  for (const char* name : {"ncclKernel_AllGather", "vllm::cross_device_reduce_1stage", "rcclGenericKernel", "gemm"}) {
+    script.run(script.submit(), 10, name);
+    script.pass(10);
+  }
+  script.end();
+  EXPECT_EQ(lines_of(script.table("layers"), {"collective_ns"}), Lines{"30"});
+  EXPECT_EQ(lines_of(script.table("device_time"), {"collective_ns"}), Lines{"30"});
+}
+
 TEST(DeviceMemory, PhysicalMemoryLastsWhileHeldOrMappedThoughItsHandleIsReused) {
   GpuScript script;
   for (const std::uint64_t address : {0x1000, 0x2000, 0x3000}) {

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "analyzer/model/system_events.h"
 #include "leak_script.h"
 
 namespace layertrace {
@@ -278,6 +279,20 @@ TEST(Growth, WithoutStepsIsFoundThoughFreedAtExitUnlessItIsALoadOrAResult) {
   EXPECT_EQ(kept_until_exit(500, 2'000'000, read), Lines{"loading"});
 }
 
+TEST(Growth, WithoutStepsIsNotFoundInALoopOfANestedImport) {
+  for (const std::size_t modules : {1, 2, 3}) {
+    Program program;
+    std::vector<std::string> frames{"register_operator"};
+    frames.insert(frames.end(), modules, "PyEval_EvalCode");
+    for (int turn = 0; turn < 500; ++turn) {
+      program.pass(2'000'000);
+      program.allocate(1000, frames);
+    }
+    EXPECT_EQ(program.growing({"total_bytes"}), modules == 3 ? Lines{} : Lines{"500000"});
+    EXPECT_EQ(program.lines("rises", {"reason"}), modules == 3 ? Lines{"loading"} : Lines{});
+  }
+}
+
 TEST(Growth, WithoutStepsIsJudgedOnlyOnceTheProgramRepeatsItself) {
   Program program;
   for (int module = 0; module < 4000; ++module) {
@@ -303,6 +318,42 @@ TEST(Growth, WithoutStepsIsFoundBeforeANewEndingOrAmidNewPathsInALongRun) {
     }
     EXPECT_EQ(program.growing({"count"}), Lines{std::to_string(count)});
   }
+}
+
+TEST(Growth, AfterALateStartIsToldFromACachesTurnoverByTheResidentSet) {
+  constexpr std::int64_t kBlock = 64 << 10;
+  const auto growing_when = [](auto resident_after) {
+    Program program;
+    program.process().stretch.began = Edge::kRequest;
+    program.steps(100, [&](int step) {
+      program.release(1'000'000 + step);  // from before the recording
+      program.allocate(kBlock);
+      program.add(SystemSample{program.now(), SystemSample::Occasion::kInterval, {}, {}, resident_after(step)});
+    });
+    return program.growing({"count"});
+  };
+  EXPECT_EQ(growing_when([](int step) { return step * kBlock; }), Lines{"100"});
+  EXPECT_EQ(growing_when([](int /*step*/) { return 100 * kBlock; }), Lines{});
+  EXPECT_EQ(growing_when([](int step) { return step < 30 ? 0 : 100 * kBlock; }), Lines{});
+  EXPECT_EQ(growing_when([](int /*step*/) { return Reading(); }), Lines{});
+}
+
+TEST(Growth, InsideAnArenaIsWarnedOfAndKeepsAStrictGateShut) {
+  constexpr std::int64_t kBlock = 64 << 10;
+  const auto gate_when = [](std::uint64_t seen, auto resident_after) {
+    Program program;
+    program.steps(100, [&](int step) {
+      program.allocate(seen);
+      program.add(SystemSample{program.now(), SystemSample::Occasion::kInterval, {}, {}, resident_after(step)});
+    });
+    std::string outcome = program.gate("bytes_per_step>100KiB,unreliable");
+    EXPECT_EQ(program.page().find("by much more than the stacks explain") != std::string::npos, outcome == "fails");
+    return outcome;
+  };
+  EXPECT_EQ(gate_when(160, [](int step) { return step * kBlock; }), "fails");
+  EXPECT_EQ(gate_when(kBlock, [](int step) { return step * kBlock; }), "passes");
+  EXPECT_EQ(gate_when(160, [](int step) { return (step + step % 2 * 50) * kBlock; }), "passes");
+  EXPECT_EQ(gate_when(160, [](int step) { return std::min(step, 70) * kBlock; }), "passes");
 }
 
 }  // namespace

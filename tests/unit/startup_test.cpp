@@ -1,6 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <sstream>
+
+#include "analyzer/model/engine_events.h"
 #include "analyzer/model/system_events.h"
+#include "analyzer/render/views.h"
 #include "script.h"
 
 namespace layertrace {
@@ -37,6 +41,14 @@ class Start : public Script {
 
   void steps() {
     for (int step = 0; step < 5; ++step) range("request", 10 * kMs);
+  }
+
+  std::string text() {
+    symbols::Symbolizer symbolizer(*this, {});
+    std::ostringstream out;
+    render::Page page(out, {.width = 400});
+    render::show_startup(page, report::build_report(*this, symbolizer, {}, [](auto...) {}), {});
+    return out.str();
   }
 
  private:
@@ -118,6 +130,47 @@ TEST(Startup, AFirstStepThatFetchesMappedWeights) {
     EXPECT_EQ(lines_of(script.table("startup"), {"first_step_ns", "later_step_ns", "first_step_faults"}),
               Lines{"80000000 10000000 1000"});
     EXPECT_EQ(script.table("findings").where("code", "lazy_first_step").size(), is_cold ? 1 : 0);
+  }
+}
+
+TEST(Startup, AFirstStepWithNoLikeIsNotAllLoading) {
+  for (const Nanos cores : {1, 4}) {
+    Start script;
+    const auto sample = [&](Nanos user, std::int64_t fetched) {
+      const auto occasion = script.now().time == 0 ? SystemSample::Occasion::kStart : SystemSample::Occasion::kInterval;
+      script.add(SystemSample{script.now(), occasion, {user * cores, 0, 0, 0, 0, 0, fetched}});
+    };
+    sample(0, 0);
+    script.pass(100 * kMs);
+    script.access(FileAction::kMap, 64 * kMiB, 1000);
+    sample(100 * kMs, 0);
+    script.add(RangeBegin{script.now(), script.names().add(kPassDomain), script.names().add("Net"), 0});
+    script.add(ScopeBegan{script.now(), NameId{}, Timing::kTimed});
+    script.pass(80 * kMs);
+    script.add(RangeEnd{script.now(), script.names().add(kPassDomain), 0});
+    sample(130 * kMs, 64 * kMiB);
+    script.pass(kMs);
+    EXPECT_EQ(lines_of(script.table("startup"), {"first_step_user_ns", "later_step_ns"}),
+              Lines{std::to_string(30 * kMs * cores) + " null"});
+    EXPECT_EQ(lines_of(script.table("findings"), {"code", "stake_ns"}), Lines{"lazy_first_step 50000000"});
+  }
+}
+
+TEST(Startup, SaysWhenRecordingSlowedIt) {
+  for (const Nanos gap : {kMs / 200, kMs}) {
+    Start script;
+    for (int call = 0; call <= 10'000; ++call) {
+      script.allocate_in({"PyEval_EvalCode", "PyEval_EvalCode"});
+      script.pass(gap);
+    }
+    script.add(RecorderStall{script.now(), 2 * kMs});
+    script.pass(2 * kMs);
+    script.steps();
+    script.add(RecorderStall{script.now(), kMs});
+    script.pass(kMs);
+    EXPECT_EQ(lines_of(script.table("startup"), {"libraries_allocations", "stall_ns"}), Lines{"10000 2000000"});
+    for (const char* words : {"an estimated 5.00 ms to 20.0 ms", "--heap-sample"})
+      EXPECT_EQ(script.text().find(words) != std::string::npos, gap != kMs) << script.text();
   }
 }
 

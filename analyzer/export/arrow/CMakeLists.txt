@@ -16,4 +16,4 @@ target_include_directories(layertrace-parquet SYSTEM PRIVATE ${ARROW_ROOT}/inclu
 target_link_libraries(layertrace-parquet PRIVATE ${arrow_libraries})
 # With Arrow's libraries beside it, it works wherever it is copied.
 set_target_properties(layertrace-parquet PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib BUILD_RPATH "$ORIGIN" BUILD_RPATH_USE_ORIGIN ON)
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib BUILD_RPATH "$ORIGIN" BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH "$ORIGIN")

@@ -29,7 +29,6 @@ const SUBJECT_VIEWS = {
 };
 
 const darkSystem = () => matchMedia('(prefers-color-scheme: dark)');
-const isDark = () => document.documentElement.dataset.theme === 'dark';
 
 function titleOfPage() {
   const comparison = rowsOf('diff_summary')[0];

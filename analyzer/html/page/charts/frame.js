@@ -2,6 +2,8 @@
 
 const LETTER_WIDTH = 7;
 
+const isDark = () => document.documentElement.dataset.theme === 'dark';
+
 function series(index) {
   return `var(--series-${index % 10})`;
 }

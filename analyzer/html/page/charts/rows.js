@@ -62,6 +62,25 @@ function barChart(title, rows, spec) {
   ];
 }
 
+/** One bar, split by `parts`, each {label, colour, amount}. */
+function shareBar(parts, format) {
+  const shown = parts.filter(part => part.amount > 0);
+  const whole = d3.sum(shown, part => part.amount);
+  const text = part => `${part.label} ${format(part.amount)} (${percent(part.amount / whole)})`;
+  return [
+    h(
+      'div.shares',
+      shown.map(part => h('i', {style: `flex:${part.amount / whole};background:${part.colour}`, title: text(part)})),
+    ),
+    legend(
+      largestFirst(
+        shown.filter(part => part.amount >= whole / 2000),
+        part => part.amount,
+      ).map(part => ({colour: part.colour, label: text(part)})),
+    ),
+  ];
+}
+
 /** By nearest rank, as the tables' percentiles are. */
 const quantileOf = (sorted, share) => sorted[Math.max(Math.ceil(share * sorted.length) - 1, 0)];
 

@@ -2,6 +2,9 @@
 
 const VERDICT_TONES = {worse: 'error', added: 'error', mixed: 'warning', better: 'good', removed: 'good'};
 
+/** A rise to ten times as much, or more, reads better as a factor. */
+const changeText = change => (change >= 9 ? `${threeDigits(1 + change)}x` : signedPercent(change));
+
 /** `suffix` is that of the columns base and new; with none, each row names its unit. */
 function changeColumns(suffix) {
   const side = (name, label) => ({
@@ -12,7 +15,7 @@ function changeColumns(suffix) {
   const share = (key, label) => ({
     key,
     label,
-    text: row => (row[key] === null ? human(null) : signedPercent(row[key])),
+    text: row => (row[key] === null ? human(null) : changeText(row[key])),
   });
   return [
     side('base', 'Base'),
@@ -48,10 +51,12 @@ function changeCard(name, title, rows, label, columns) {
       label,
       describe,
       flag: row => VERDICT_TONES[row.verdict] === 'error',
-      figure: row => (row.change === null ? row.verdict : signedPercent(row.change)),
+      figure: row => (row.change === null ? row.verdict : changeText(row.change)),
     }),
     caption(
-      own[0].steps === null ? 'Time in the whole run, changes first.' : 'The median time in a step, changes first.',
+      own[0].steps === null
+        ? 'Time in the whole run, changes first.'
+        : 'The median time in a step, changes first. The net change, which is judged, is that of the lower quartile.',
     ),
     dataTable(name, {rows: own, flag: row => row.cause, page: 10, columns: [...columns, ...changeColumns('_ns')]}),
   ];

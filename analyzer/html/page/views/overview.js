@@ -17,6 +17,7 @@ const EVIDENCE = {
   pageable_copies: ['gpu', 'copies'],
   lazy_first_step: ['files', 'startup'],
   cold_load: ['files', 'files', 'file'],
+  copied_load: ['files', 'files', 'file'],
   file_reread: ['files', 'files', 'file'],
   tiny_reads: ['files', 'files', 'file'],
   exposed_communication: ['ranks', 'collective_types'],
@@ -30,10 +31,9 @@ function evidenceLink({code, subject, stake_bytes: bytes}) {
 
 function stakeOf(finding) {
   if (finding.stake_bytes !== null) return size(finding.stake_bytes);
-  return (
-    finding.stake_share !== null &&
-    `up to ${percent(finding.stake_share)} of the ${finding.resource === 'files' ? 'run' : 'time'}`
-  );
+  const workingTime = rowsOf('step_verdicts').length > 0 ? "steps' time" : 'time';
+  const whole = finding.resource === 'files' ? 'run' : workingTime;
+  return finding.stake_share !== null && `up to ${percent(finding.stake_share)} of the ${whole}`;
 }
 
 function findingItem(finding) {

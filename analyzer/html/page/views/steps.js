@@ -24,25 +24,6 @@ function seriesTitle({steps, name, phase, partial} = {steps: null}) {
 const partsOfSeries = verdict =>
   rowsOf('step_parts').filter(row => row.name === verdict.name && row.phase === verdict.phase);
 
-/** One bar, split by `parts`, each {label, colour, amount}. */
-function shareBar(parts, format) {
-  const shown = parts.filter(part => part.amount > 0);
-  const whole = d3.sum(shown, part => part.amount);
-  const text = part => `${part.label} ${format(part.amount)} (${percent(part.amount / whole)})`;
-  return [
-    h(
-      'div.shares',
-      shown.map(part => h('i', {style: `flex:${part.amount / whole};background:${part.colour}`, title: text(part)})),
-    ),
-    legend(
-      largestFirst(
-        shown.filter(part => part.amount >= whole / 2000),
-        part => part.amount,
-      ).map(part => ({colour: part.colour, label: text(part)})),
-    ),
-  ];
-}
-
 function stepsChart(bins) {
   const usual = quantileOf(
     bins.map(bin => bin.max_ns).sort((a, b) => a - b),
