@@ -9,8 +9,7 @@ import time
 
 from pytorch import load
 
-from support.onnx_runtime import PYTHON
-from support.tracing import preloaded, run, text
+from support.tracing import ENGINES_PYTHON, preloaded, succeed, text
 
 TOKENS = 100
 
@@ -34,8 +33,7 @@ def generate(slow_block):
 
 
 def record(capture, slow_block=""):
-    done = run(PYTHON, __file__, "generate", slow_block, env=preloaded(capture))
-    assert done.returncode == 0, done.stderr
+    succeed(ENGINES_PYTHON, __file__, "generate", slow_block, env=preloaded(capture))
     return capture
 
 

@@ -1,13 +1,13 @@
 """Prints the figures in docs/cpu.md and docs/leak-check.md: shares beside perf's of the same run, and costs."""
 
 import re
-import resource
 import shutil
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from support.tracing import PROGRAMS, PYTHON, Report, preloaded, run
+from bench.targets.measuring import cpu_seconds
+from support.tracing import PROGRAMS, PYTHON, Report, preloaded, run, succeed, under_shim
 
 SCRIPT = """
 import json, re, zlib
@@ -32,10 +32,9 @@ def perf_counts(data):
 
 def compare(title, command, folder):
     capture = folder / title
-    variables = [f"{name}={value}" for name, value in preloaded(capture, {"LAYERTRACE_CPU_RATE": RATE}).items()]
     # Another rate, so that the two do not take the same samples.
     perf = ["perf", "record", "-q", "-e", "cpu-clock:u", "-F", "2503", "-o", folder / "perf.data"]
-    assert run(*perf, "env", *variables, *command).returncode == 0
+    succeed(*perf, *under_shim(capture, {"LAYERTRACE_CPU_RATE": RATE}), *command)
     theirs = perf_counts(folder / "perf.data")
     report = Report(capture, "--table", "cpu_functions,cpu_sampling")
     ours = Counter()
@@ -56,10 +55,8 @@ def print_costs(folder):
     seconds = {"LAYERTRACE_QUIET": [], "LAYERTRACE_CPU": [], "LAYERTRACE_LEAK_CHECK": []}
     for variable in [*seconds] * 15:
         shutil.rmtree(folder / "cost", ignore_errors=True)
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        run(PYTHON, "-c", JSON_LOOP, env=preloaded(folder / "cost", {variable: 1, "PYTHONMALLOC": "malloc"}))
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        seconds[variable].append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+        env = preloaded(folder / "cost", {variable: 1, "PYTHONMALLOC": "malloc"})
+        seconds[variable].append(cpu_seconds(PYTHON, "-c", JSON_LOOP, env=env))
     plain = min(seconds.pop("LAYERTRACE_QUIET"))
     for variable, times in seconds.items():
         print(f"{variable}=1 takes {min(times) / plain:.2f} times the CPU time of recording without it.")

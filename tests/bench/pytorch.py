@@ -8,8 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from support.onnx_runtime import PYTHON
-from support.tracing import Report, preloaded
+from support.tracing import ENGINES_PYTHON, Report, preloaded
 from support.turns import Player, play
 
 WORKLOADS = {"decode": "GPT-2, a token", "prefill": "GPT-2, 128 tokens", "image": "ResNet-50, an image"}
@@ -82,7 +81,7 @@ def main(seconds):
     print("| Pass | In the same passes | In separate processes |\n|---|---:|---:|")
     for workload, title in WORKLOADS.items():
         with tempfile.TemporaryDirectory() as name:
-            command, folder = [PYTHON, __file__, "serve", workload], Path(name)
+            command, folder = [ENGINES_PYTHON, __file__, "serve", workload], Path(name)
             both, theirs = Player([*command, "profile"], preloaded(folder / "both")), Player([*command, "profile"])
             play([both, theirs, Player(command, preloaded(folder / "ours"))], 1, seconds)
             cells = [disagreement(folder / "both", both.details), disagreement(folder / "ours", theirs.details)]

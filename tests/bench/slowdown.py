@@ -15,8 +15,8 @@ from pathlib import Path
 
 from support.ggml_models import write_gguf
 from support.native import build, linking
-from support.onnx_runtime import HERE, PYTHON, make_models_and_driver
-from support.tracing import preloaded, succeed
+from support.onnx_runtime import HERE, make_models_and_driver
+from support.tracing import ENGINES_PYTHON, preloaded, succeed
 from support.turns import Player
 
 # The shim samples the system every 0.1 s of elapsed time, so shorter turns would get more than their share of that.
@@ -30,11 +30,11 @@ def llama(folder):
 
 
 def pytorch(_):
-    return [PYTHON, Path(__file__).with_name("pytorch.py"), "serve", "decode"]
+    return [ENGINES_PYTHON, Path(__file__).with_name("pytorch.py"), "serve", "decode"]
 
 
 def minilm(_):
-    return [PYTHON, HERE / "minilm.py", "serve", succeed(PYTHON, HERE / "minilm.py", "path").strip()]
+    return [ENGINES_PYTHON, HERE / "minilm.py", "serve", succeed(ENGINES_PYTHON, HERE / "minilm.py", "path").strip()]
 
 
 def small_onnx(folder):

@@ -1,10 +1,10 @@
 """Prints the figures in docs/system.md: what sampling the system costs."""
 
-import resource
 import statistics
 import tempfile
 
-from support.tracing import PYTHON, Report, preloaded, run
+from bench.targets.measuring import cpu_seconds
+from support.tracing import PYTHON, Report, preloaded, succeed
 
 # It makes a call whenever a sample is due, but too few to fill a block: so all its pauses are samples.
 IDLER = "import os, time\nfor _ in range(400): time.sleep(0.01); os.write(1, b'')"
@@ -12,14 +12,12 @@ IDLER = "import os, time\nfor _ in range(400): time.sleep(0.01); os.write(1, b''
 
 def start_and_exit_ms(interval):
     with tempfile.TemporaryDirectory() as capture:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        run("true", env=preloaded(capture, {"LAYERTRACE_SYSTEM_INTERVAL": interval}))
-        return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])) * 1e3
+        return cpu_seconds("true", env=preloaded(capture, {"LAYERTRACE_SYSTEM_INTERVAL": interval})) * 1e3
 
 
 def main():
     with tempfile.TemporaryDirectory() as capture:
-        run(PYTHON, "-S", "-c", IDLER, env=preloaded(capture))
+        succeed(PYTHON, "-S", "-c", IDLER, env=preloaded(capture))
         early, whole = Report(capture, "--to", "1s"), Report(capture)
     paused = whole.row("processes")["stall_ns"] - early.row("processes")["stall_ns"]
     samples = whole.row("system")["samples"] - early.row("system")["samples"] - 1  # the last makes no pause

@@ -1,4 +1,3 @@
-import ctypes
 import gzip
 import random
 import shutil
@@ -7,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.chunks import chunks_of
-from support.tracing import LAYERTRACE, PROGRAMS, Report, layertrace, run, text, trace
+from support.chunks import chunks_of, reseal
+from support.tracing import LAYERTRACE, PROGRAMS, PYTHON, Report, layertrace, refusal, run, text, trace
 
 BLOCKS = 20000
 
@@ -22,12 +21,6 @@ def whole():
 def stream(whole):
     (path,) = Path("capture").iterdir()
     return path
-
-
-def refusal(*arguments):
-    done = layertrace(*arguments, status=2)
-    assert done.stdout == b""
-    return done.stderr.decode()
 
 
 def flip(path, offset):
@@ -63,12 +56,9 @@ def test_the_directory_above_a_capture_points_to_it(whole):
 
 
 def test_a_newer_version(stream):
-    xxhash = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
-    xxhash.restype, xxhash.argtypes = ctypes.c_uint64, [ctypes.c_char_p, ctypes.c_size_t]
     data = bytearray(stream.read_bytes())
-    size = chunks_of(data)[0].payload
     struct.pack_into("<H", data, 16, 99)
-    struct.pack_into("<I", data, 12, xxhash(bytes(data[16:size]), size - 16) & 0xFFFFFFFF)
+    reseal(data, chunks_of(data)[0])
     stream.write_bytes(data)
     assert "format version 99" in refusal("report", "capture")
 
@@ -97,6 +87,41 @@ def test_a_truncated_stream_reports_the_chunks_before_the_cut(stream):
         assert report.summary["events"] == sum(chunk.calls for chunk in chunks if chunk.end <= cut)
         assert "truncated" in report.codes("error") and report.blocks_from("leave_blocks") > 0
     assert b"truncated" in layertrace("io", "capture", "--format", "csv").stderr
+
+
+def add_torn_chunk(beyond_page=0):
+    """As the kernel leaves a write that it stopped between two pages. Python's chunks are longer than one."""
+    (stream,) = Path("capture").glob("*-0.ltstream")
+    data = stream.read_bytes()
+    largest = max(chunks_of(data), key=lambda chunk: chunk.end - chunk.offset)
+    size = 4096 - len(data) % 4096 + beyond_page
+    assert size < largest.end - largest.offset
+    stream.write_bytes(data + data[largest.offset :][:size])
+
+
+@pytest.mark.parametrize("ending", ["os._exit(0)", "os.execv('/bin/true', ['true'])"])
+def test_a_write_that_the_ending_stopped_is_no_truncation(ending):
+    whole = trace(PYTHON, "-c", f"import os; {ending}")
+    add_torn_chunk()
+    layertrace("pack", "capture", "-o", "run.ltcap")
+    for report in (Report("capture"), Report("run.ltcap")):
+        assert report.summary["complete"] and report.summary["events"] == whole.summary["events"]
+        assert "cut_by_ending" in report.codes("info") and not report.codes("error")
+
+
+def test_a_cut_inside_a_page_is_not_the_endings_doing():
+    trace(PYTHON, "-c", "pass")
+    add_torn_chunk(beyond_page=1)
+    assert "truncated" in Report("capture").codes("error")
+
+
+def test_a_failed_exec_excuses_no_cut():
+    code = "import os\ntry: os.execv('/nowhere', ['x'])\nfinally: os.kill(os.getpid(), 9)"
+    trace(PYTHON, "-c", code, status=-9)
+    next(Path("capture").glob("*.ltspool")).unlink()
+    add_torn_chunk()
+    report = Report("capture")
+    assert "truncated" in report.codes("error") and "cut_by_ending" not in report.codes()
 
 
 def test_a_pack_cut_between_chunks_is_noticed(whole):

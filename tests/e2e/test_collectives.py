@@ -8,7 +8,7 @@ import pytest
 from support.chrome_trace import annotation, call, span, write
 from support.cuda_double import REPLAY, TRACES, double_env, needs_double, needs_traces, truth
 from support.toolkit import built
-from support.tracing import PROGRAMS, Report, text, trace
+from support.tracing import PROGRAMS, Report, prose, text, trace
 
 EPOCH = 1_700_000_000_000_000
 RULES = {"straggler", "exposed_communication"}
@@ -137,7 +137,7 @@ def test_stall_and_slack():
     assert_rank_two_is_late(report, 12)
     figures = [(row["stall_ns"], row["delay_ns"], row["arrived_last"]) for row in report["ranks"]]
     assert figures == [(4_800_000, 0, 0)] * 2 + [(0, 4_800_000, 12), (4_800_000, 0, 0)]
-    assert "The latest was rank 2, last in 12 of 12" in " ".join(text("collectives", "job").split())
+    assert "The latest was rank 2, last in 12 of 12" in prose("collectives", "job")
     assert Report("job", "--process", "102").row("ranks", rank=2)["stall_ns"] is None
 
 

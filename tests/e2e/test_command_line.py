@@ -10,7 +10,20 @@ from pathlib import Path
 import pytest
 
 from support.chunks import chunks_of
-from support.tracing import LAYERTRACE, PROGRAMS, ROOT, Report, environment, layertrace, run, text, trace
+from support.hazards import compile_c
+from support.tracing import (
+    LAYERTRACE,
+    PROGRAMS,
+    ROOT,
+    Report,
+    environment,
+    layertrace,
+    once_ready,
+    run,
+    succeed,
+    text,
+    trace,
+)
 
 # Scripts rely on these. Columns may be added; none may go.
 PROMISED = {
@@ -142,16 +155,15 @@ def test_record_leaves_the_program_its_output_arguments_and_status():
 
 def test_record_passes_a_signal_on_and_dies_of_it():
     command = [LAYERTRACE, "record", "-o", "capture", "--", PROGRAMS / "endings", "wait", "5"]
-    with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"ready\n"
+    with once_ready(*command, stderr=subprocess.PIPE) as process:
         process.terminate()
         assert b"INCOMPLETE" in process.stderr.read()
-    assert process.returncode == -signal.SIGTERM
+        assert process.wait() == -signal.SIGTERM
 
 
 def test_record_explains_what_it_cannot_trace():
     assert b"cannot run no-such-program" in layertrace("record", "--", "no-such-program", status=127).stderr
-    run("cc", "-static", "-xc", "-", "-o", "static", input=b"int main() { return 4; }", stdin=None)
+    compile_c("static", "int main() { return 4; }", "-static")
     assert b"statically linked" in layertrace("record", "--", "./static", status=4).stderr
 
 
@@ -172,18 +184,15 @@ def test_a_pack_gives_the_same_report(ending):
 
 def test_stock_zstd_and_flatc_read_a_chunk(report):
     (stream,) = Path("capture").iterdir()
-    assert run("zstd", "--test", stream).returncode == 0
+    succeed("zstd", "--test", stream)
     data = stream.read_bytes()
     chunk = next(chunk for chunk in chunks_of(data) if chunk.calls)
     Path("chunk.bin").write_bytes(run("zstd", "-d", input=data[chunk.offset : chunk.end], stdin=None).stdout)
-    run(
-        "flatc",
-        "--json",
-        "--strict-json",
-        "--size-prefixed",
-        "--raw-binary",
-        ROOT / "schema/events.fbs",
-        "--",
-        "chunk.bin",
-    )
+    options = ["--json", "--strict-json", "--size-prefixed", "--raw-binary"]
+    succeed("flatc", *options, ROOT / "schema/events.fbs", "--", "chunk.bin")
     assert sum(kind < 210 for kind in json.loads(Path("chunk.json").read_text())["kinds"]) == chunk.calls
+
+
+def test_record_names_the_signal_that_ended_the_program():
+    done = layertrace("record", "-o", "capture", "--", "sh", "-c", "kill -USR1 $$", status=-signal.SIGUSR1)
+    assert done.stderr.endswith(b"layertrace: sh was ended by signal 10 (User defined signal 1)\n")

@@ -2,24 +2,20 @@
 
 import json
 import re
-import tarfile
 
 import pytest
 
 from support import forge
 from support.chunks import HEADER
+from support.compat import VERSIONS, packed, unpack
 from support.forge import ALLOCATE, POP, PUSH, SCRIPT, Record
 from support.tracing import ROOT, Report, text
-
-VERSIONS = sorted(path for path in (ROOT / "tests/compat").iterdir() if path.is_dir())
 
 
 @pytest.mark.parametrize("form", ["capture", "capture.ltcap"])
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
 def test_a_released_capture_opens_whole(version, form):
-    with tarfile.open(version / "capture.tar.xz") as archive:
-        for member in archive:
-            archive.makedir(member, member.name) if member.isdir() else archive.makefile(member, member.name)
+    unpack(version)
     report = Report(form)
     expected = json.loads((version / "expected.json").read_text())
     # In most, one process was killed, and left its spool.
@@ -35,11 +31,7 @@ def test_a_released_capture_opens_whole(version, form):
 
 def test_every_format_version_has_a_capture():
     newest = int(re.search(r"kFormatVersion = (\d+)", (ROOT / "schema/chunk.h").read_text())[1])
-    kept = set()
-    for version in VERSIONS:
-        with tarfile.open(version / "capture.tar.xz") as archive:
-            kept.add(HEADER.unpack(archive.extractfile("capture.ltcap").read(HEADER.size))[4])
-    assert kept == set(range(1, newest + 1))
+    assert {HEADER.unpack_from(packed(version))[4] for version in VERSIONS} == set(range(1, newest + 1))
 
 
 @pytest.mark.parametrize(

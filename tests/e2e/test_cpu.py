@@ -5,7 +5,19 @@ import shutil
 
 import pytest
 
-from support.tracing import PROGRAMS, Report, layertrace, preloaded, run, text, trace, trace_unchanged
+from support.hazards import compile_c
+from support.tracing import (
+    PROGRAMS,
+    Report,
+    functions,
+    layertrace,
+    run,
+    succeed,
+    text,
+    trace,
+    trace_unchanged,
+    under_shim,
+)
 
 PROGRAM = PROGRAMS / "hot_layers"
 ON = {"LAYERTRACE_CPU_RATE": 499}
@@ -21,10 +33,6 @@ def sampled(report):
 
 def about(share):
     return pytest.approx(share, abs=0.08)
-
-
-def names(stack):
-    return [frame.split()[0] for frame in stack]
 
 
 @pytest.fixture(scope="module")
@@ -53,16 +61,16 @@ def test_functions_have_their_shares(report):
 def test_each_layer_has_its_functions_and_its_path(report):
     layer = report.row("cpu_layers", path="request/layer.1")
     assert (layer["share"], layer["hot_function"], layer["inferred_ns"]) == (about(4 / 8), "multiply", 0)
-    stack = names(layer["hot_path"])
+    stack = functions(layer, "hot_path")
     assert stack[:2] == ["multiply", "feed_forward"] and "main" in stack and stack[-1] == "_start"
     assert report.row("cpu_layer_functions", path="request/layer.1", function="attend")["layer_share"] == about(1 / 4)
     assert report.row("cpu_layers", path="request")["share"] == about(7 / 8)
-    assert {row["path"] for row in report["cpu_paths"] if "prepare" in names(row["stack"] or [])} == {None}
-    assert {row["path"] for row in report["cpu_paths"] if "multiply" in names(row["stack"] or [])} == {layer["path"]}
+    assert {row["path"] for row in report["cpu_paths"] if "prepare" in functions(row)} == {None}
+    assert {row["path"] for row in report["cpu_paths"] if "multiply" in functions(row)} == {layer["path"]}
 
 
 def test_a_workers_layer_is_inferred(report):
-    rows = [row for row in report["cpu_paths"] if "help" in names(row["stack"] or [])]
+    rows = [row for row in report["cpu_paths"] if "help" in functions(row)]
     assert {row["path"] for row in rows} == {"request/layer.2"}
     assert all(row["inferred_ns"] == row["cpu_ns"] and row["stack_complete"] for row in rows)
 
@@ -87,10 +95,9 @@ def test_the_program_notices_nothing_and_its_child_is_sampled():
 
 @pytest.mark.skipif(os.getuid() != 0 or not shutil.which("setpriv"), reason="there are no privileges to drop")
 def test_it_needs_no_privilege():
-    variables = [f"{name}={value}" for name, value in preloaded("capture", ON).items()]
     if run("setpriv", "--bounding-set=-all", "true").returncode != 0:
         pytest.skip("this container may not change its capabilities")
-    assert run("setpriv", "--bounding-set=-all", "env", *variables, PROGRAM, "3").returncode == 0
+    succeed("setpriv", "--bounding-set=-all", *under_shim("capture", ON), PROGRAM, "3")
     report = sampled(Report("capture"))
     assert report["cpu_functions"][0]["function"] == "multiply"
     with_kernel = report["cpu_sampling"][0]["with_kernel"]
@@ -104,7 +111,7 @@ def test_lost_samples_are_counted():
     source = (
         "#include <time.h>\n__attribute__((destructor)) void end() { for (long t = clock(); clock() < t + 700000;); }"
     )
-    assert run("cc", "-shared", "-fPIC", "-xc", "-", "-o", "slow.so", input=source.encode(), stdin=None).returncode == 0
+    compile_c("slow.so", source, "-shared", "-fPIC")
     one_cpu = {min(os.sched_getaffinity(0))}
     options = {"env": {"LAYERTRACE_CPU_RATE": 10000}, "preexec_fn": lambda: os.sched_setaffinity(0, one_cpu)}
     report = sampled(trace(PROGRAM, "unload", "./slow.so", **options))
@@ -115,8 +122,7 @@ def test_lost_samples_are_counted():
 
 
 def test_a_refusal_comes_with_its_remedy():
-    variables = [f"{name}={value}" for name, value in preloaded("capture", {"LAYERTRACE_CPU": 1}).items()]
-    assert run(PROGRAM, "refuse", "env", *variables, PROGRAM, "0").returncode == 0
+    succeed(PROGRAM, "refuse", *under_shim("capture", {"LAYERTRACE_CPU": 1}), PROGRAM, "0")
     report = Report("capture")
     assert "perf_event_paranoid" in report.row("diagnostics", code="cpu_not_sampled")["message"]
     assert report["cpu_sampling"][0]["samples"] is None and "Not recorded" in text("cpu", "capture")

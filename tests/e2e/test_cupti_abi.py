@@ -6,7 +6,7 @@ import pytest
 
 from support.cuda_double import DOUBLE, cupti_wheel, double_env, needs_double
 from support.toolkit import NVIDIA, built
-from support.tracing import PROGRAMS, PYTHON, ROOT, run, trace_unchanged
+from support.tracing import PROGRAMS, PYTHON, ROOT, succeed, trace_unchanged
 
 VERSIONS = ("11.8", "12.4", "12.8", "13.0", "13.5")
 # The shim's record, NVIDIA's name for it, and the number of the form that CUDA 11.8 delivers.
@@ -41,8 +41,7 @@ def test_every_field_that_is_read_lies_where_nvidias_headers_have_it(version):
         header.writelines(f"#include <{name}>\n" for name in includes)
         header.writelines(text for text in parameters if text.split()[-1][:-1] in used)
     folders = [f"-I{folder}" for folder in (".", ROOT, headers, NVIDIA / "include")]
-    done = run("c++", "-std=c++20", "-fsyntax-only", "-w", *folders, f"-DRECORD_CHECKS={'&&'.join(checks)}", source)
-    assert done.returncode == 0, done.stderr.decode()
+    succeed("c++", "-std=c++20", "-fsyntax-only", "-w", *folders, f"-DRECORD_CHECKS={'&&'.join(checks)}", source)
 
 
 @needs_double

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from support.tracing import INFERENCE, SHIM, Report, run, text, trace_unchanged
+from support.tracing import INFERENCE, SHIM, Report, succeed, text, trace_unchanged
 
 
 @pytest.fixture
 def weights():
-    assert run(INFERENCE, "--make-weights", "weights.bin").returncode == 0
+    succeed(INFERENCE, "--make-weights", "weights.bin")
     return Path("weights.bin")
 
 
@@ -29,7 +29,7 @@ def test_finds_the_slow_layer_the_leak_and_the_weights(weights):
 
 
 def test_the_bare_preload_gives_a_first_screen_that_answers_three_questions(weights):
-    assert run(INFERENCE, weights, env={"LD_PRELOAD": SHIM}).returncode == 0
+    succeed(INFERENCE, weights, env={"LD_PRELOAD": SHIM})
     (capture,) = Path().glob("layertrace-inference-*")
     assert capture.name == f"layertrace-inference-{Report(capture)['processes'][0]['pid']}"
 
@@ -41,7 +41,7 @@ def test_the_bare_preload_gives_a_first_screen_that_answers_three_questions(weig
 
 def test_the_tree_is_cut_at_a_depth_and_averaged_over_captures(weights):
     for capture, requests in (("few", "2"), ("more", "6")):
-        assert run(INFERENCE, weights, requests, env={"LD_PRELOAD": SHIM, "LAYERTRACE_OUTPUT": capture}).returncode == 0
+        succeed(INFERENCE, weights, requests, env={"LD_PRELOAD": SHIM, "LAYERTRACE_OUTPUT": capture})
     few, more, both = (Report(*names).row("layers", path="request") for names in (["few"], ["more"], ["few", "more"]))
     assert both["calls"] == 8
     assert both["mean_ns"] == pytest.approx((few["total_ns"] + more["total_ns"]) / 8, abs=1)

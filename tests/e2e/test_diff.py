@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,8 @@ import pytest
 
 from support.chrome_trace import annotation, call, kernel, write
 from support.cuda_double import REPLAY, double_env, needs_double
-from support.tracing import INFERENCE, PYTHON, Report, layertrace, preloaded, run, text
+from support.storage import MIB, evict, has_cold_files, kept_warm, write_file
+from support.tracing import INFERENCE, PYTHON, Report, layertrace, preloaded, prose, refusal, succeed, text
 
 BLOCKS = 8
 
@@ -60,8 +62,7 @@ def gate(base, new, condition, status):
 
 
 def record(capture, *command, env=None):
-    done = run(*command, env=preloaded(capture, env))
-    assert done.returncode == 0, done.stderr
+    succeed(*command, env=preloaded(capture, env))
     return capture
 
 
@@ -100,6 +101,26 @@ def test_the_innermost_layer_that_explains_it_is_named(base):
     assert (diff.verdict, diff.causes()) == ("better", {"request/layer.6/mlp": "better"})
     assert diff.row("diff_layers", path="request/layer.6")["verdict"] == "better"
     assert Diff(faster, base).causes() == {"request/layer.6/mlp": "worse"}
+
+
+def test_a_change_agrees_with_the_figures_beside_it():
+    """Stalls lift the base run's median, and leave its lower quartile."""
+    stalled = model("base.json", host=lambda step, block, _: 1.3 if block == 3 and step % 5 < 3 else 1)
+    new = model("new.json", 1, host=times(2, block=3), pace=1.1)
+    said = Diff(stalled, new).row("diff_conclusions", subject="layer")["message"]
+    net, others, before, after, *medians = map(float, re.findall(r"([\d.]+)(?:%| ms)", said))
+    assert (1 + net / 100) * (1 + others / 100) == pytest.approx(after / before, rel=0.01)
+    assert medians == pytest.approx([1.3, 2.25], rel=0.03)
+    assert "net gain, which is judged, is of lower quartiles" in prose("diff", stalled, new)
+
+
+def test_a_neighbour_that_suffers_a_little_does_not_move_the_blame(base):
+    def factor(_, block, part):
+        return {"attention": 3, "mlp": 1.1}[part] if block == 4 else 1
+
+    diff = Diff(base, model("new.json", 1, host=factor))
+    assert diff.causes() == {"request/layer.4/attention": "worse"}
+    assert diff.row("diff_layers", path="request/layer.4/mlp")["verdict"] == "worse"
 
 
 def test_half_of_the_layers_are_not_taken_for_the_machine(base):
@@ -211,9 +232,7 @@ def test_a_figure_that_was_not_recorded_never_passes(base):
     ],
 )
 def test_bad_usage_is_named(arguments, message):
-    done = layertrace("diff", *arguments.split(), status=2)
-    assert message in done.stderr.decode()
-    assert not done.stdout
+    assert message in refusal("diff", *arguments.split())
 
 
 def test_formats_agree(base):
@@ -227,6 +246,11 @@ def test_formats_agree(base):
     assert text("diff", base, new).startswith(diff.message)
     durations = sorted(step["duration_ns"] for step in Report(new)["steps"])
     assert diff.figure("step_p50_ns")["new"] == durations[14]
+
+
+def test_a_vast_rise_is_shown_as_a_factor():
+    shown = prose("diff", model("base.json", jitter=0), model("new.json", jitter=0, pace=25))
+    assert "step_p50_ns 8.00 ms 200 ms 25.0x" in shown
 
 
 def test_a_window_applies_to_both_runs(base):
@@ -275,8 +299,41 @@ def test_memory_and_files_are_matched_and_named():
     gate(small, large, "host_peak_bytes>16MiB", 0)
 
 
+def test_a_cold_page_cache_is_said_and_is_no_regression():
+    if not has_cold_files("."):
+        pytest.skip("files here are never cold")
+    data = evict(write_file("data", 4 * MIB)).resolve()
+    record("cold", "wc", "-l", data)
+    with kept_warm(data):
+        record("warm", "wc", "-l", data)
+        record("again", "wc", "-l", data)
+    diff = Diff("warm", "cold")
+    assert "page cache differs" in diff.message
+    assert f"{data} it was warm in the base run, and cold in the new one" in diff.message
+    said = diff.row("diff_conclusions", name="storage_bytes")
+    assert said["verdict"] == "unknown" and "came 0 B, and then 4.00 MiB" in said["message"]
+    assert "page cache" not in Diff("warm", "again").message
+
+
+def test_a_mapped_load_is_compared_with_a_read():
+    data = write_file("data", 4 * MIB).resolve()
+    mapping = "m = mmap.mmap(f.fileno(), 0, mmap.MAP_PRIVATE | {}, mmap.PROT_READ); m[::4096]"
+    ways = {"read": "f.read()", "populated": mapping.format("mmap.MAP_POPULATE"), "faulted": mapping.format(0)}
+    for capture, code in ways.items():
+        record(capture, PYTHON, "-S", "-c", f"import mmap; f = open('data', 'rb'); {code}")
+    diff = Diff("populated", "read")
+    total, reads = diff.figure("read_and_load_ns"), diff.figure("read_ns")
+    assert total["base"] == reads["base"] + Report("populated").file(data)["load_ns"]
+    assert total["new"] == reads["new"]
+    said = diff.row("diff_conclusions", name="read_and_load_ns")["message"]
+    assert re.search(r"data went from [\d.]+ \w+ \(mapped.*\) to [\d.]+ \w+ \(read", said)
+    diff = Diff("faulted", "read")
+    assert diff.figure("read_and_load_ns")["base"] is None
+    assert "from at most" in diff.row("diff_conclusions", name="read_and_load_ns")["message"]
+
+
 def test_a_leak_is_matched_across_binaries_and_damage_is_told():
-    run(INFERENCE, "--make-weights", "weights")
+    succeed(INFERENCE, "--make-weights", "weights")
     record("base", INFERENCE, "weights", "12")
     record("new", shutil.copy(INFERENCE, "./renamed"), "weights", "12")
     leak = Diff("base", "new").row("diff_memory", figure="leak_bytes_per_step")

@@ -12,7 +12,7 @@ import pytest
 
 from support.cuda_double import TRACES, needs_traces
 from support.exports import SUMMARIES, assert_summaries_match, export, gpu_pid, job, needs_arrow
-from support.tracing import BUILD, LAYERTRACE, PROGRAMS, ROOT, Report, run, succeed, text, trace
+from support.tracing import LAYERTRACE, PROGRAMS, ROOT, SHIM, Report, run, succeed, text, trace
 
 pytest_plugins = ["support.exports"]
 
@@ -147,14 +147,16 @@ def test_any_host_name_is_one_folder_and_reads_back():
 
 @needs_arrow
 def test_the_manuals_queries_run_and_find_something(kept_parquet):
-    for sql in re.findall(r"```sql\n(.*?)```", (ROOT / "docs/many-machines-sql.md").read_text(), re.S):
+    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/many-machines-sql.md").read_text(), re.S)
+    assert queries
+    for sql in queries:
         assert kept_parquet.execute(sql).fetchall(), sql
 
 
 def test_without_arrow_only_parquet_is_refused(demo):
     Path("bin").mkdir()
     alone = shutil.copy(LAYERTRACE, "bin")
-    assert not re.search("arrow|parquet", succeed("readelf", "-d", alone, BUILD / "lib/libtrace.so"))
+    assert not re.search("arrow|parquet", succeed("readelf", "-d", alone, SHIM))
     done = run(alone, "export", demo, "--format", "parquet", "-o", "out")
     assert done.returncode == 2 and b"Apache Arrow" in done.stderr and b"tools/build" in done.stderr
     assert not Path("out").exists()

@@ -7,7 +7,8 @@ import pytest
 from support.chrome_trace import annotation, call, kernel, write
 from support.cuda_double import double_env, needs_double
 from support.storage import MIB, evict, has_cold_files, warm, write_file
-from support.tracing import INFERENCE, PROGRAMS, Report, run, text, trace
+from support.toolkit import built
+from support.tracing import INFERENCE, PROGRAMS, Report, prose, succeed, text, trace
 
 
 def requests_that_allocate(allocating_steps, while_busy=False):
@@ -41,7 +42,7 @@ def test_allocation_that_is_rare_or_hidden_is_no_finding(steps, while_busy):
 @needs_double
 @pytest.mark.parametrize("source", ["fresh", "pool", "kept"])
 def test_device_memory_from_outside_a_pool_is_traced_to_its_caller(source):
-    report = trace(PROGRAMS / "gpu_scratch", source, env=double_env())
+    report = trace(built(PROGRAMS / "gpu_scratch"), source, env=double_env())
     found = report.rows("findings", code="steady_allocation")
     assert len(found) == len(report["steady_allocations"]) == (source == "fresh")
     if found:
@@ -53,7 +54,7 @@ def test_device_memory_from_outside_a_pool_is_traced_to_its_caller(source):
 @needs_double
 @pytest.mark.parametrize("source", ["refused", "fresh"])
 def test_calls_that_fail(source):
-    found = trace(PROGRAMS / "gpu_scratch", source, env=double_env()).rows("findings", code="cuda_errors")
+    found = trace(built(PROGRAMS / "gpu_scratch"), source, env=double_env()).rows("findings", code="cuda_errors")
     expected = ["cudaMalloc failed in 1,000 of 1,000 calls, first with error 2 (out of memory)."]
     assert [row["message"] for row in found] == (expected if source == "refused" else [])
 
@@ -80,7 +81,20 @@ def test_a_load_is_a_finding_only_if_it_is_cold(prepare):
     assert [row["code"] for row in report["findings"]] == (["cold_load"] if prepare is evict else [])
     for row in report["findings"]:
         assert row["stake_ns"] == report.file("weights")["read_ns"]
+        assert "read calls still copy it" in row["advice"] and "mmap" not in row["advice"]
     assert report.summary["score"] is None
+
+
+@pytest.mark.parametrize(
+    ("prepare", "buffer", "codes"), [(warm, "96M", ["copied_load"]), (warm, "1M", []), (evict, "96M", ["cold_load"])]
+)
+def test_a_large_file_that_is_read_and_kept_could_be_mapped(prepare, buffer, codes):
+    if not has_cold_files("."):
+        pytest.skip("the page cache cannot be told from storage here")
+    report = trace("dd", f"if={prepare(write_file('weights', 96 * MIB))}", "of=/dev/null", f"bs={buffer}")
+    assert [row["code"] for row in report["findings"]] == codes
+    for row in report["findings"]:
+        assert row["stake_ns"] == report.file("weights")["read_ns"] and "mmap" in row["advice"]
 
 
 @pytest.mark.parametrize(("delay", "score"), [(5, 100), (900, None)])
@@ -96,7 +110,7 @@ def test_a_gpu_that_idles_with_work_queued_is_not_called_healthy(delay, score):
 
 
 def test_findings_are_ranked_scored_and_lead_the_first_screen():
-    assert run(INFERENCE, "--make-weights", "weights.bin").returncode == 0
+    succeed(INFERENCE, "--make-weights", "weights.bin")
     report = trace(INFERENCE, "weights.bin", "25")
     findings = report["findings"]
     assert [row["rank"] for row in findings] == list(range(1, len(findings) + 1))
@@ -109,7 +123,8 @@ def test_findings_are_ranked_scored_and_lead_the_first_screen():
     assert report.summary["score"] == pytest.approx(100 * (1 - slow / in_steps), abs=0.51)
 
     assert re.search(
-        r"\n\nWhat should be mended first\? \(score \d+ of 100\)\n  1\. request/layer\.5", text("report", "capture")
+        r"\n\nWhat should be mended first\? \(score \d+ of 100, memory aside\)\n  1\. request/layer\.5",
+        text("report", "capture"),
     )
-    everything = " ".join(text("findings", "capture").split())
+    everything = prose("findings", "capture")
     assert all(row["message"] in everything and row["advice"] in everything for row in findings)

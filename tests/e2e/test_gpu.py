@@ -8,7 +8,7 @@ import pytest
 
 from support.cuda_double import DOUBLE, PERSONALITIES, double_env, needs_double, truth
 from support.toolkit import built
-from support.tracing import PROGRAMS, Report, layertrace, preloaded, run, text, trace
+from support.tracing import PROGRAMS, Report, layertrace, preloaded, prose, succeed, text, trace
 
 pytestmark = needs_double
 GETTERS = {"cudaGetDevice", "cudaGetLastError", "cudaPeekAtLastError"}
@@ -139,7 +139,7 @@ def test_a_gemms_kernels_and_flops_go_to_its_shape_and_its_layer(way):
 
 def test_the_first_screen_names_the_slow_layer_the_leak_and_the_kernels():
     on_double("gpu_model_static", "graph")
-    screen = " ".join(text("report", "capture").split())
+    screen = prose("report", "capture")
     assert "request/layer.4 takes 3.0x as long as its peers on the GPU" in screen
     assert "device memory in 20 blocks, from keep_cache_entry" in screen
     assert "What did the GPU do?" in screen and "4.00 MiB of it pageable" in screen
@@ -293,9 +293,8 @@ def test_cupti_shutting_itself_down_is_reported():
 
 
 def with_second_client(way):
-    done = run(built(PROGRAMS / "second_client"), way, env=preloaded("capture", double_env()))
-    assert done.returncode == 0, done.stderr
-    return int(done.stdout), Report("capture")
+    seen = int(succeed(built(PROGRAMS / "second_client"), way, env=preloaded("capture", double_env())))
+    return seen, Report("capture")
 
 
 @pytest.mark.parametrize("way", ["registering", "subscribing", "enabling"])

@@ -23,7 +23,8 @@ from gpu_check.plan import CHECKS, Check
 from gpu_check.report import Report as Tables
 from gpu_check.runner import run_checks
 from support.cuda_double import DOUBLE, REPLAY, TRACES, double_env, needs_double, needs_traces
-from support.tracing import BUILD, PYTHON, ROOT, Report, run, trace
+from support.hazards import compile_c
+from support.tracing import BUILD, PYTHON, ROOT, Report, run, succeed, trace
 
 pytestmark = needs_double
 TOOLKIT = Path("/usr/local/cuda")
@@ -55,8 +56,7 @@ int cublasLtMatmul() { return multiply(); }
 def unpacked(tmp_path_factory):
     """The bundle, from its archive and away from the repository."""
     made, elsewhere = tmp_path_factory.mktemp("made"), tmp_path_factory.mktemp("elsewhere")
-    done = run(ROOT / "tools/gpu-check", "--bundle", made / "bundle")
-    assert done.returncode == 0, done.stderr
+    succeed(ROOT / "tools/gpu-check", "--bundle", made / "bundle")
     subprocess.run(["tar", "-xf", made / "bundle.tar.gz", "-C", elsewhere], check=True)
     shutil.rmtree(made)
     return elsewhere / "gpu-check"
@@ -131,8 +131,7 @@ def test_products_are_compared_by_shape_and_time(unpacked):
     double = Path(shutil.copytree(DOUBLE, "double", symlinks=True))
     (double / "libcublasLt.so.13").symlink_to(TOOLKIT / "lib64/libcublasLt.so.13")
     options = ["-shared", "-fPIC", "-Wl,-soname,libcublas.so.13", f"-I{TOOLKIT}/include", f"-L{double}", "-lcuda"]
-    command = ["gcc", "-xc", "-", "-o", double / "libcublas.so.13", *options]
-    subprocess.run(command, input=CUBLAS_STAND_IN.encode(), check=True)
+    compile_c(double / "libcublas.so.13", CUBLAS_STAND_IN, *options)
     # The faults strike one of the last form's timed kernels.
     found = on_double(unpacked, "--only", "cublas", status=1, double=double, faults="zero_times", fault_at=94)
     assert differing(found["checks"]["cublas"]) == {"gemms: diagnostics", "cublasLtMatmul: time"}

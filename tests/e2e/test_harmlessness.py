@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.hazards import compile_c
 from support.tracing import PROGRAMS, SHIM, Report, layertrace, preloaded, run, trace, trace_unchanged
 
 
@@ -15,14 +16,14 @@ def symbols(library, *options):
     return {line.split()[0].split("@")[0] for line in listing.splitlines()}
 
 
-def test_the_shim_needs_only_libc_and_exports_only_hooks():
+def test_the_shim_needs_only_glibc_and_exports_only_hooks():
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", SHIM).stdout.decode())
-    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+    assert set(needed) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
     imports = symbols(SHIM, "--undefined-only")
     assert not {name for name in imports if re.match("__tls_get_addr|_Unwind|_Z|ZSTD|mem[cms]|strlen", name)}
 
     versions = re.findall(r"GLIBC_2\.(\d+)", run("readelf", "--version-info", SHIM).stdout.decode())
-    assert max(map(int, versions)) <= 35
+    assert max(map(int, versions)) <= 17
 
     libc = run("cc", "-print-file-name=libc.so.6").stdout.decode().strip()
     exports = symbols(SHIM, "--defined-only")
@@ -153,3 +154,17 @@ def test_with_no_room_for_a_spool_a_kill_loses_an_unknown_number():
     report = Report("capture")
     assert report.summary["dropped_events"] is None
     assert "could not hold a spool" in report.row("diagnostics", code="truncated")["message"]
+
+
+def test_a_plugin_laid_out_like_its_program_is_not_taken_for_it():
+    same_place = "-Wl,--section-start=.dynamic=0x8000,-z,norelro"
+    compile_c(
+        "plugin.so",
+        "#include <stdlib.h>\nvoid* kept; void leave(void) { kept = malloc(7); }",
+        "-shared",
+        "-fPIC",
+        same_place,
+    )
+    host = '#include <dlfcn.h>\nint main(void) { ((void (*)(void))dlsym(dlopen("./plugin.so", RTLD_NOW), "leave"))(); }'
+    report = trace_unchanged(compile_c("host", host, same_place))
+    assert report.left_by("leave") == [7] and "different_build" not in report.codes()

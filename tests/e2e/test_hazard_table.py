@@ -14,7 +14,7 @@ HAZARDS = {
         "memory: new_and_delete_count_once",
     ],
     "Thread-locals that allocate": [
-        "harmlessness: the_shim_needs_only_libc",
+        "harmlessness: the_shim_needs_only_glibc",
         "hazards_inside: thread_locals_of_modules",
     ],
     "Too much of a small stack": ["hazards_inside: the_smallest_stacks", "harmlessness: small_short_lived"],
@@ -41,14 +41,14 @@ HAZARDS = {
         "io: reads_that_pass_no_hook",
     ],
     "A clash with another runtime or preload": [
-        "harmlessness: the_shim_needs_only_libc",
+        "harmlessness: the_shim_needs_only_glibc",
         "hazards_inside: lookups_probes_and_other_wrappers",
         "hazards_inside: a_program_built_with_a_sanitizer",
         "hazards_between: the_launcher_keeps_other_preloads",
     ],
     # Stacks and names
     "A second unwinder that takes over exceptions": [
-        "harmlessness: the_shim_needs_only_libc",
+        "harmlessness: the_shim_needs_only_glibc",
         "hazards_inside: exceptions_pass",
     ],
     "Deadlock with the loader": ["hazards_between: many_at_once"],

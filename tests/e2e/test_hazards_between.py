@@ -12,7 +12,7 @@ import pytest
 from support.cuda_double import double_env, needs_double
 from support.hazards import WITNESS, assert_whole, compile_c, run_many, trace_unharmed
 from support.toolkit import built
-from support.tracing import LAYERTRACE, PROGRAMS, SHIM, Report, environment, layertrace, preloaded, trace
+from support.tracing import LAYERTRACE, PROGRAMS, SHIM, Report, layertrace, once_ready, preloaded, trace
 
 
 def test_fork_beside_busy_threads_and_handlers_that_wait_for_them():
@@ -74,13 +74,9 @@ def test_a_signal_reaches_the_thread_that_waits_for_it(launch, number):
     variables = preloaded("capture", {"LAYERTRACE_CPU": int(launch == "sampled")})
     if launch == "launcher":
         command, variables = [LAYERTRACE, "record", "-q", "-o", "capture", "--", *command], {}
-    with subprocess.Popen(command, env=environment(**variables), stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout.readline() == b"ready\n"
-            process.send_signal(number)
-            assert (process.communicate(timeout=60)[0], process.returncode) == (b"took %d\n" % number, 0)
-        finally:
-            process.kill()
+    with once_ready(*command, env=variables) as process:
+        process.send_signal(number)
+        assert (process.communicate(timeout=60)[0], process.returncode) == (b"took %d\n" % number, 0)
 
 
 def test_a_crash_dumps_the_programs_core_through_the_launcher():

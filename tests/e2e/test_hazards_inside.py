@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.hazards import assert_whole, compile_c, trace_unharmed
-from support.tracing import PROGRAMS, SHIM, Report, preloaded, run, succeed
+from support.tracing import PROGRAMS, SHIM, Report, functions, preloaded, run, succeed
 
 LEAVES_A_BLOCK = """
 #include <stdlib.h>
@@ -16,10 +16,6 @@ void* volatile block;
 __attribute__((noinline)) void leave_block(void) { block = malloc(222); }
 int main(void) { leave_block(); }
 """
-
-
-def functions(stack):
-    return [frame.split()[0] for frame in stack]
 
 
 @pytest.mark.parametrize(
@@ -166,14 +162,14 @@ def test_a_stack_stops_at_generated_code_and_says_so():
 def test_walks_keep_off_guard_pages_and_descriptors():
     report = trace_unharmed(PROGRAMS / "fibers")
     assert report.blocks_from("leave_on_fiber") == 5000
-    assert {functions(row["stack"])[1] for row in report.leaks_from("leave_on_fiber")} == {"run_fiber"}
+    assert {functions(row)[1] for row in report.leaks_from("leave_on_fiber")} == {"run_fiber"}
     (leak,) = report.leaks_from("leave_under_bad_frame")
     assert (leak["count"], leak["stack_complete"]) == (50, False)
 
 
 def test_frames_at_the_edges_of_functions_have_their_own_names():
     (leak,) = trace_unharmed(PROGRAMS / "last_calls").leaks_from("leave_in_handler")
-    assert functions(leak["stack"])[2:5] == ["faults_at_once", "ends_with_a_call", "main"]
+    assert functions(leak)[2:5] == ["faults_at_once", "ends_with_a_call", "main"]
 
 
 def test_descriptors_and_mappings_that_change_threads_are_all_matched():

@@ -12,6 +12,7 @@ from support.tracing import (
     layertrace,
     preloaded,
     run,
+    succeed,
     text,
     trace,
     trace_unchanged,
@@ -58,7 +59,7 @@ def test_every_figure_of_a_sampled_heap_is_called_an_estimate():
 
 def test_a_gate_does_not_take_an_estimate_for_a_count():
     for capture in ("one", "other"):
-        run(PROGRAM, "cache", env=preloaded(capture, SAMPLED))
+        succeed(PROGRAM, "cache", env=preloaded(capture, SAMPLED))
     layertrace("leaks", "one", "--fail-on", "growing")
     assert b"was sampled" in layertrace("leaks", "one", "--fail-on", "growing,unreliable", status=1).stderr
     done = run(LAYERTRACE, "diff", "one", "other", "--fail-on", "host_peak_bytes>0")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import forge
+from support import forge, tracing
 from support.chrome_trace import annotation, launches, text_of, write
 from support.forge import FRAME, FREE, POP, PUSH, Record, define, string
 from support.tracing import LAYERTRACE, ROOT, Report, layertrace, run, succeed
@@ -33,9 +33,7 @@ def report(path):
 
 
 def refusal(path):
-    done = layertrace("report", path, status=2, preexec_fn=caps)
-    assert done.stdout == b""
-    return done.stderr.decode()
+    return tracing.refusal("report", path, preexec_fn=caps)
 
 
 def errors(tables):

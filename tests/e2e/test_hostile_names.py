@@ -61,11 +61,12 @@ def test_csv_has_no_formula_and_no_stray_cell(hostile):
 
 
 def test_markdown_has_no_markup_and_no_stray_cell(hostile):
-    for output in outputs(hostile, "markdown"):
-        for table in re.findall(r"(?:^\|.*\n)+", output, re.M):
-            bare = re.sub(r"\\.", "", table)
-            assert "<" not in bare and len({line.count("|") for line in bare.splitlines()}) == 1
-        assert "<b>" not in output
+    output = "\n".join(outputs(hostile, "markdown"))
+    tables = re.findall(r"(?:^\|.*\n)+", output, re.M)
+    assert any(r"\<b\>" in table for table in tables) and "<b>" not in output
+    for table in tables:
+        bare = re.sub(r"\\.", "", table)
+        assert "<" not in bare and len({line.count("|") for line in bare.splitlines()}) == 1
 
 
 def test_timelines(hostile):

@@ -37,7 +37,7 @@ def gpu_time_by_operator(report):
     return dict(+times)
 
 
-@pytest.mark.parametrize("case", trace_cases(), ids=lambda case: case["file"])
+@pytest.mark.parametrize("case", trace_cases() or [None], ids=lambda case: case and case["file"])
 def test_kernels_and_the_times_of_blocks(case):
     report = report_on(case["file"])
     assert kernel_totals(report) == (case["kernels"], case["kernel_ns"])
@@ -138,7 +138,7 @@ def test_occupancy_is_kinetos_estimate(name):
         assert 100 * ours[key] == pytest.approx(args["est. achieved occupancy %"], abs=0.501)
 
 
-@pytest.mark.parametrize("case", trace_cases(), ids=lambda case: case["file"])
+@pytest.mark.parametrize("case", trace_cases() or [None], ids=lambda case: case and case["file"])
 def test_no_operator_beats_its_peak_and_only_f32_training_leaves_tensor_cores_idle(case):
     report = report_on(case["file"])
     assert all((row["peak_flops_share"] or 0) < 1 for row in report["operators"])

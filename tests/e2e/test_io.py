@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.storage import MIB, evict, has_cold_files, run_fio, warm, write_file
-from support.tracing import PROGRAMS, PYTHON, Report, run, text, trace, trace_unchanged
+from support.storage import MIB, evict, has_cold_files, kept_warm, run_fio, write_file
+from support.tracing import PROGRAMS, PYTHON, Report, prose, run, text, trace, trace_unchanged
 
 SIZE = 16 * MIB
 
@@ -107,28 +107,29 @@ def test_a_cold_read_is_told_from_a_warm_one(cold, reader):
     row = trace(*command).file(cold)
     assert row["storage_bytes"] == pytest.approx(SIZE, rel=0.02)
     assert (row["cache"], row["storage_is_estimate"]) == ("cold", False)
-    assert "The page cache was cold: 16.0 MiB came from" in " ".join(text("report", "capture").split())
+    assert "The page cache was cold: 16.0 MiB came from" in prose("report", "capture")
     os.rename("capture", "first")
-    row = trace(*command).file(cold)
+    with kept_warm(cold):
+        row = trace(*command).file(cold)
     assert (row["storage_bytes"], row["cache"]) == (0, "warm")
 
 
 def test_each_thread_is_charged_for_its_own_file(cold):
-    other = warm(write_file("other", SIZE))
     code = """import threading
 def load(path):
     with open(path, "rb", buffering=0) as file:
         while file.read(65536): pass
 threads = [threading.Thread(target=load, args=[path]) for path in sys.argv[1:]]
 for thread in threads: thread.start()"""
-    report = python(code, cold, other)
+    with kept_warm(write_file("other", SIZE)) as other:
+        report = python(code, cold, other)
     assert (report.file(cold)["cache"], report.file(other)["storage_bytes"]) == ("cold", 0)
 
 
 def test_a_half_cold_file_is_partial(cold):
-    with open(warm(cold), "rb") as file:
+    with kept_warm(cold, SIZE // 2), open(cold, "rb") as file:
         os.posix_fadvise(file.fileno(), SIZE // 2, 0, os.POSIX_FADV_DONTNEED)
-    row = trace("wc", "-l", cold).file(cold)
+        row = trace("wc", "-l", cold).file(cold)
     assert row["cache"] == "partial" and row["storage_bytes"] == pytest.approx(SIZE / 2, rel=0.05)
 
 
@@ -138,7 +139,8 @@ file, buffer = os.open(sys.argv[1], os.O_RDONLY), mmap.mmap(-1, 1 << 20)
 os.read(file, 4096)
 fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT)
 while os.readv(file, [buffer]): pass"""
-    row = python(code, warm(cold)).file(cold)
+    with kept_warm(cold):
+        row = python(code, cold).file(cold)
     assert (row["direct_read_bytes"], row["cache"]) == (SIZE - 4096, "bypassed")
     assert row["storage_bytes"] == pytest.approx(SIZE, rel=0.01)
 
@@ -152,7 +154,7 @@ while libc.syscall(0, file, buffer, ctypes.c_long(1 << 20)): pass"""
     report = python(code, data)
     assert report.file(data)["read_bytes"] == 4 * MIB
     assert report.row("io_counters", counter="read")["unattributed_bytes"] == pytest.approx(12 * MIB, rel=0.02)
-    assert "12.0 MiB was read by calls that passed no hook" in " ".join(text("io", "capture").split())
+    assert "12.0 MiB was read by calls that passed no hook" in prose("io", "capture")
 
 
 def test_a_childs_reads_are_not_its_parents_unattributed_ones(data):

@@ -9,8 +9,21 @@ from pathlib import Path
 import pytest
 
 from support.cuda_double import double_env, needs_double
+from support.hazards import compile_c
 from support.toolkit import built
-from support.tracing import BUILD, PROGRAMS, PYTHON, Report, layertrace, run, trace, trace_unchanged
+from support.tracing import (
+    BUILD,
+    PROGRAMS,
+    PYTHON,
+    SHIM,
+    Report,
+    functions,
+    layertrace,
+    run,
+    succeed,
+    trace,
+    trace_unchanged,
+)
 
 CHECK = {"LAYERTRACE_LEAK_CHECK": 1, "LC_ALL": "C"}
 ALLOCATORS = ["libjemalloc.so", "libtcmalloc_minimal.so", "libmimalloc.so"]
@@ -39,11 +52,6 @@ def lost_by_function(report):
     return lost
 
 
-def compile_c(output, source, *options):
-    done = run("cc", "-xc", "-", "-xnone", "-o", output, *options, input=source.encode(), stdin=None)
-    assert done.returncode == 0, done.stderr
-
-
 def reason(report):
     assert not report.rows("leaks", kind="unreachable")
     assert "no_leak_scan" in report.codes("warning")
@@ -66,12 +74,18 @@ def reason(report):
 )
 def test_lost_bytes_equal_valgrinds(command, status, leaks):
     Path("words").write_text("a\n")
-    log = run("valgrind", *command, env={"LC_ALL": "C"}).stderr.decode()
-    assert "HEAP SUMMARY" in log
-    theirs = [int(n.replace(",", "")) for n in re.findall(r"(?:definitely|indirectly) lost: ([\d,]+)", log)] or [0, 0]
-    assert not leaks or sum(theirs) > 0
-
     report = checked(*command, status=status)
+    # valgrind's heap lies so low that a count of cycles can pass for a pointer, and hide a block from it.
+    for _ in range(3):
+        log = run("valgrind", *command, env={"LC_ALL": "C"}).stderr.decode()
+        assert "HEAP SUMMARY" in log
+        theirs = [int(n.replace(",", "")) for n in re.findall(r"(?:definitely|indirectly) lost: ([\d,]+)", log)] or [
+            0,
+            0,
+        ]
+        if sum(theirs) >= lost_by_function(report).total():
+            break
+    assert not leaks or sum(theirs) > 0
     assert report.row("leak_scans", scanned=True)["lost_bytes"] == sum(theirs)
     assert lost_by_function(report).total() == sum(theirs)
     rows = report.rows("leaks", kind="unreachable")
@@ -91,7 +105,7 @@ def test_other_allocators_give_the_same_losses_growth_and_peak(allocator):
 
     def growth_and_peak(preload):
         report = checked(PROGRAMS / "growth", status=0, allocator=preload)
-        growing = {row["stack"][0].split()[0]: row["bytes_per_step"] for row in report.rows("leaks", kind="growing")}
+        growing = {functions(row)[0]: row["bytes_per_step"] for row in report.rows("leaks", kind="growing")}
         assert growing == {"leak": 300, "leak_now_and_then": 500}
         return report.row("memory", space="host")["peak_bytes"]
 
@@ -161,8 +175,8 @@ def test_an_allocator_that_comes_before_the_shim_is_named(name):
     }
     compile_c("program", main, "-s", *libraries.get(name, []))
     # Debian has no archive of mimalloc.
-    preload = f"{'' if name in libraries else 'libmimalloc.so'} {BUILD}/lib/libtrace.so"
-    assert run("./program", env={"LD_PRELOAD": preload, "LAYERTRACE_OUTPUT": "capture"}).returncode == 0
+    preload = f"{'' if name in libraries else 'libmimalloc.so'} {SHIM}"
+    succeed("./program", env={"LD_PRELOAD": preload, "LAYERTRACE_OUTPUT": "capture"})
     assert f"{name}'s" in Report("capture").row("diagnostics", code="built_in_allocator")["message"]
 
 

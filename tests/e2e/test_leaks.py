@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support.tracing import PROGRAMS, Report, layertrace, preloaded, run, text
+from support.hazards import compile_c
+from support.tracing import PROGRAMS, Report, functions, layertrace, preloaded, prose, succeed, text
 
 KNOWN = "# Known leaks\nleak:^leak_now_*_then$\nleak:libnothing.so\n"
 
@@ -13,7 +14,7 @@ KNOWN = "# Known leaks\nleak:^leak_now_*_then$\nleak:libnothing.so\n"
 @pytest.fixture(scope="module")
 def capture(tmp_path_factory):
     capture = tmp_path_factory.mktemp("growth") / "capture"
-    assert run(PROGRAMS / "growth", env=preloaded(capture)).returncode == 0
+    succeed(PROGRAMS / "growth", env=preloaded(capture))
     return capture
 
 
@@ -23,7 +24,7 @@ def suppressing(capture, saved):
 
 
 def growing(report):
-    return [row["stack"][0].split()[0] for row in report.rows("leaks", kind="growing")]
+    return [functions(row)[0] for row in report.rows("leaks", kind="growing")]
 
 
 @pytest.mark.parametrize(
@@ -106,8 +107,6 @@ int main() {
 
 
 def test_a_server_that_forks_for_each_request_is_not_told_to_run_longer():
-    Path("server.c").write_text(FORKING)
-    assert run("cc", "-o", "server", "server.c").returncode == 0
-    assert run("./server", env=preloaded("capture")).returncode == 0
+    succeed(compile_c("server", FORKING), env=preloaded("capture"))
     assert "5 forked processes" in Report("capture").row("diagnostics", code="too_short_for_growth")["message"]
-    assert "600 B live at the end in all together" in " ".join(text("report", "capture").split())
+    assert "600 B live at the end in all together" in prose("report", "capture")

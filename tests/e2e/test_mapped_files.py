@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support.storage import MIB, evict, has_cold_files, warm, write_file
-from support.tracing import PROGRAMS, SHIM, Report, preloaded, run, text, trace
+from support.storage import MIB, evict, has_cold_files, kept_warm, warm, write_file
+from support.tracing import PROGRAMS, SHIM, Report, preloaded, prose, run, succeed, text, trace
 
 SIZE = 64 * MIB  # more than is followed page by page
 NOBODY = 65534
@@ -42,9 +42,8 @@ def cold(data):
 def load(*arguments):
     """Returns the report, and the bytes that the program fetched."""
     shutil.rmtree("capture", ignore_errors=True)
-    done = run(PROGRAM, *arguments, env=preloaded("capture"))
-    assert done.returncode == 0, done.stderr
-    return Report("capture"), int(done.stdout)
+    fetched = int(succeed(PROGRAM, *arguments, env=preloaded("capture")))
+    return Report("capture"), fetched
 
 
 def load_as_another_user(how, path):
@@ -77,7 +76,8 @@ def load_as_another_user(how, path):
     ],
 )
 def test_each_touched_page_counts_once(data, how, mapped, touched):
-    row = load(how, warm(data))[0].file(data)
+    with kept_warm(data):
+        row = load(how, data)[0].file(data)
     assert row["mapped_bytes"] == mapped * SIZE
     # A fault may map a whole 2 MiB around it.
     assert touched * SIZE * 0.98 <= row["touched_bytes"] <= min(touched * SIZE * 1.02 + 2 * MIB, SIZE)
@@ -90,7 +90,8 @@ def test_a_cold_mapping_is_given_what_was_fetched(cold, how):
     report, fetched = load(how, warm(cold) if how == "evicted" else cold)
     row = report.file(cold)
     assert row["storage_bytes"] == pytest.approx(fetched, rel=0.05 if how not in ("half", "twice") else 0.25)
-    assert (row["cache"], row["cached_share"]) == ("cold", 1 if how == "evicted" else 0)
+    # What the program is to evict cannot be kept warm, so a few pages may have gone already.
+    assert (row["cache"], row["cached_share"]) == ("cold", pytest.approx(1, abs=0.1) if how == "evicted" else 0)
     assert row["storage_is_estimate"] == (how != "populated") or how == "advised"
 
 
@@ -103,9 +104,21 @@ def test_only_a_populating_call_gives_a_time(data):
     assert load("locked", small)[0].file(small)["load_timing"] == "call"
 
 
+def test_a_cached_file_is_given_no_speed_in_words(data):
+    with kept_warm(data):
+        assert load("lazy", data)[0].file(data)["load_timing"] == "samples"
+    words = prose("io", "capture")
+    assert "at its own pace" in words and "/s or more" not in words and "Each mapping" not in words
+
+
+def test_a_file_that_is_mapped_twice_has_its_size_told(data):
+    assert load("twice", data)[0].file(data)["mapped_bytes"] == 2 * SIZE
+    assert "data has 64.0 MiB, and its mappings add up to 128 MiB" in prose("io", "capture")
+
+
 def test_a_cold_file_beside_a_warm_one(cold):
-    other = warm(write_file("other", 16 * MIB))
-    report = load("lazy", other, "lazy", cold)[0]
+    with kept_warm(write_file("other", 16 * MIB)) as other:
+        report = load("lazy", other, "lazy", cold)[0]
     assert (report.file(cold)["cache"], report.file(other)["storage_bytes"]) == ("cold", 0)
 
 
@@ -170,7 +183,8 @@ def test_mincore_is_not_believed_about_another_users_file(cold, how):
     assert (row["cached_share"], row["cache"], row["touched_bytes"]) == (None, "cold", SIZE)
     assert row["storage_bytes"] == pytest.approx(SIZE, rel=0.05)
     assert row["storage_is_estimate"] == ("page_cache_hidden" in report.codes()) == (how == "lazy")
-    assert load_as_another_user(how, cold).file(cold)["cache"] == "warm"
+    with kept_warm(cold):
+        assert load_as_another_user(how, cold).file(cold)["cache"] == "warm"
 
     with open(cold, "rb") as file:
         os.posix_fadvise(file.fileno(), SIZE // 2, 0, os.POSIX_FADV_DONTNEED)

@@ -3,7 +3,8 @@ from collections import Counter
 
 import pytest
 
-from support.tracing import PROGRAMS, run, trace, trace_unchanged
+from support.hazards import compile_c
+from support.tracing import PROGRAMS, functions, trace, trace_unchanged
 
 
 def test_every_c_allocator_function_is_recorded_once():
@@ -16,9 +17,7 @@ def test_every_c_allocator_function_is_recorded_once():
 
 def test_sized_frees_are_recorded_where_the_allocator_has_them():
     source = "void free(void*); void free_sized(void* block, unsigned long size) { free(block); }"
-    assert (
-        run("cc", "-shared", "-fPIC", "-xc", "-", "-o", "sized.so", input=source.encode(), stdin=None).returncode == 0
-    )
+    compile_c("sized.so", source, "-shared", "-fPIC")
     report = trace_unchanged(PROGRAMS / "heap_family", env={"LD_PRELOAD": "./sized.so"})
     host = report.row("memory", space="host")
     assert (host["frees"], host["unmatched_frees"]) == (5, 0)
@@ -63,7 +62,7 @@ def test_mappings_are_followed_through_partial_unmaps_and_moves():
 
 def test_only_steady_growth_is_called_a_leak():
     report = trace(PROGRAMS / "growth")
-    growing = {row["stack"][0].split()[0]: row["bytes_per_step"] for row in report.rows("leaks", kind="growing")}
+    growing = {functions(row)[0]: row["bytes_per_step"] for row in report.rows("leaks", kind="growing")}
     assert growing == {"leak": 300, "leak_now_and_then": 500}
     for function in ("fill_cache", "replace_oldest", "refresh_pool", "load_once"):
         assert [row["kind"] for row in report.leaks_from(function)] == ["retained"]

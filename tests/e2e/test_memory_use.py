@@ -7,31 +7,27 @@ from pathlib import Path
 import pytest
 
 from support.chrome_trace import write
-from support.tracing import PROGRAMS, PYTHON, Report, run, text, trace
+from support.tracing import PROGRAMS, PYTHON, Report, functions, succeed, text, trace
 
 MIB = 1 << 20
-
-
-def function_of(row):
-    return row["stack"][0].split()[0]
 
 
 def test_the_peak_has_its_step_its_layer_and_its_stacks():
     report = trace(PROGRAMS / "peak")
     host = report.row("memory", space="host", peak_step=6, peak_layer="request/layer.1")
     holders = report.rows("memory_peak", space="host")
-    assert [(function_of(row), row["live_bytes"]) for row in holders[:2]] == [
+    assert [(functions(row)[0], row["live_bytes"]) for row in holders[:2]] == [
         ("load_weights", 24 * MIB),
         ("make_activations", 4 * MIB),
     ]
     assert sum(row["live_bytes"] for row in holders) == host["peak_bytes"]
     assert report.row("memory_peak_modules", space="host", module="peak")["live_bytes"] >= 28 * MIB
-    assert "come_too_late" not in map(function_of, holders)
+    assert "come_too_late" not in [functions(row)[0] for row in holders]
 
     largest = report.rows("largest_allocations", space="host")[1]
     assert (largest["size_bytes"], largest["count"], largest["step"]) == (4 * MIB, 1, 6)
     churn = report["memory_churn"][0]
-    assert (function_of(churn), churn["count"], churn["total_bytes"]) == ("churn", 1000, 40000)
+    assert (functions(churn)[0], churn["count"], churn["total_bytes"]) == ("churn", 1000, 40000)
     assert (churn["count_per_step"], host["allocations_per_step"]) == (100, 101)
     assert report.row("step_memory", step=6, space="host", net_bytes=0)["peak_bytes"] == host["peak_bytes"]
 
@@ -73,10 +69,10 @@ def test_the_peak_heap_is_within_one_percent_of_heaptracks(name):
     dice = random.Random(1)
     Path("words.txt").write_text("".join(f"{dice.getrandbits(64):x}\n" for _ in range(40000)))
     env = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": 0, "PERL_HASH_SEED": 0, "LC_ALL": "C"}
-    assert run("heaptrack", "-o", "theirs", *OTHERS[name], env=env).returncode == 0
+    succeed("heaptrack", "-o", "theirs", *OTHERS[name], env=env)
     (profile,) = Path().glob("theirs.*")
     # Its summary is rounded, but its flame graph has the bytes that each stack held at the peak.
-    assert run("heaptrack_print", profile, "--flamegraph-cost-type", "peak", "-F", "stacks").returncode == 0
+    succeed("heaptrack_print", profile, "--flamegraph-cost-type", "peak", "-F", "stacks")
     theirs = sum(int(line.split()[-1]) for line in Path("stacks").read_bytes().splitlines())
 
     ours = trace(*OTHERS[name], env=env).row("memory", space="host")["peak_bytes"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.server import SERVER, Server
+from support.server import SERVER, Server, with_writes
 from support.tracing import Report, layertrace, preloaded, run, succeed
 
 PAIRS = 400_000
@@ -67,10 +67,6 @@ def test_a_disk_that_is_full_from_the_start():
         done = run(SERVER, "churn", "1000", env=preloaded(disk / "capture"))
         assert done.returncode == 0 and re.search(rb"No space left on device. 20\d\d calls", done.stderr)
         assert b"disk or quota was full" in layertrace("report", disk / "capture", status=2).stderr
-
-
-def with_writes(fault):
-    return ("strace", "-o", "/dev/null", "-e", "trace=pwrite64", "-e", f"inject=pwrite64:{fault}")
 
 
 # These are injected, since few kernels of test machines have quotas.

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.hazards import compile_c
-from support.tracing import PROGRAMS, SHIM, Report, layertrace, preloaded, run, succeed, trace
+from support.tracing import PROGRAMS, PYTHON, SHIM, Report, layertrace, preloaded, run, succeed, trace
 
 STRANGER = 54321
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's files")
@@ -74,7 +74,7 @@ def test_nothing_is_made_through_another_users_link(output, launcher):
 def test_a_directory_that_is_swapped_for_a_link_gets_no_later_childs_files():
     Path("target").mkdir()
     swap = f"os.rename('capture', 'moved'); os.symlink('target', 'capture'); os.lchown('capture', {STRANGER}, 0)"
-    done = run("/usr/bin/python3", "-c", f"import os; {swap}; os.fork() or open('/dev/null')", env=preloaded("capture"))
+    done = run(PYTHON, "-c", f"import os; {swap}; os.fork() or open('/dev/null')", env=preloaded("capture"))
     assert b"symbolic link" in done.stderr and list(Path("target").iterdir()) == []
 
 

@@ -1,10 +1,9 @@
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.tracing import PROGRAMS, PYTHON, SHIM, Report, environment, preloaded, run, trace, trace_unchanged
+from support.tracing import PROGRAMS, PYTHON, SHIM, Report, once_ready, preloaded, run, trace, trace_unchanged
 
 BLOCKS = 12345  # several chunks, and part of one more
 
@@ -51,13 +50,8 @@ def test_a_killed_process_loses_no_finished_call(way, number, blocks):
 
 
 def test_a_running_process_can_be_reported():
-    command = [PROGRAMS / "endings", "wait", str(BLOCKS)]
-    with subprocess.Popen(command, env=environment(**preloaded("capture")), stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout.readline() == b"ready\n"
-            assert Report("capture").blocks_from("leave_blocks") == 2 * BLOCKS
-        finally:
-            process.kill()
+    with once_ready(PROGRAMS / "endings", "wait", str(BLOCKS), env=preloaded("capture")):
+        assert Report("capture").blocks_from("leave_blocks") == 2 * BLOCKS
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.tracing import PYTHON as SYSTEM_PYTHON
-from support.tracing import run, trace_unchanged
+from support.tracing import succeed, trace_unchanged
 
 PYTHON = os.environ.get("TEST_PYTHON", SYSTEM_PYTHON)
 IMPORT = "import sys; sys.path.append('site'); import torch; "
@@ -45,7 +45,7 @@ def test_it_can_be_turned_off():
 
 
 def test_the_users_sitecustomize_runs_in_a_virtual_environment():
-    assert run(PYTHON, "-m", "venv", "--without-pip", "venv").returncode == 0
+    succeed(PYTHON, "-m", "venv", "--without-pip", "venv")
     Path("site/sitecustomize.py").write_text("import torch; print('customized')")
     script = "import os, sitecustomize; print(os.environ['PYTHONPATH'], sitecustomize.torch)"
     assert has_come("venv/bin/python", "-c", script, env={"PYTHONPATH": "site"})

@@ -13,7 +13,21 @@ import pytest
 from support.chrome_trace import annotation, call, kernel, launches, operator, write
 from support.cuda_double import TRACES, double_env, needs_double, needs_traces
 from support.toolkit import built
-from support.tracing import INFERENCE, LAYERTRACE, PROGRAMS, ROOT, Report, layertrace, preloaded, run, text, trace
+from support.tracing import (
+    LAYERTRACE,
+    PROGRAMS,
+    ROOT,
+    Report,
+    layertrace,
+    preloaded,
+    refusal,
+    run,
+    succeed,
+    text,
+    trace,
+)
+
+pytest_plugins = ["support.exports"]
 
 
 def rows(*arguments):
@@ -24,23 +38,9 @@ def values(*arguments):
     return [tuple(row.values()) for row in rows(*arguments)]
 
 
-def refusal(*arguments):
-    done = layertrace("query", *arguments, status=2)
-    assert not done.stdout
-    return done.stderr.decode()
-
-
 @pytest.fixture
 def small():
     return write(launches(3))
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    assert run(INFERENCE, "--make-weights", folder / "weights").returncode == 0
-    assert run(INFERENCE, folder / "weights", "6", env=preloaded(folder / "capture")).returncode == 0
-    return folder / "capture"
 
 
 def inside(path):
@@ -199,7 +199,7 @@ def test_process_chooses_events():
 def test_a_stack_is_text_in_sql_and_frames_in_json(demo):
     sql = "SELECT count(*), site, stack FROM allocation_events WHERE stack LIKE '%remember_logits%' AND bytes = 1024"
     ((count, site, stack),) = values(demo, sql)
-    assert count == 6 and "remember_logits" in site and any(frame.startswith("main") for frame in stack[1:])
+    assert count == 8 and "remember_logits" in site and any(frame.startswith("main") for frame in stack[1:])
 
 
 def test_functions():
@@ -240,7 +240,7 @@ def test_names_and_values_stay_text():
     markdown = text("query", "capture", "--format", "markdown", sql)
     assert "<b>" not in markdown and "\x1b" not in markdown + text("query", "capture", sql)
     assert values("SELECT x'00ff', 1e999, NULL, ''") == [("00ff", float("inf"), None, "")]
-    assert "\x1b" not in refusal("SELECT \x1b[2J")
+    assert "\x1b" not in refusal("query", "SELECT \x1b[2J")
 
 
 def test_pasted_sql(small):
@@ -274,11 +274,11 @@ def test_pasted_sql(small):
     ],
 )
 def test_mistakes_are_explained(sql, advice):
-    assert advice in refusal(sql)
+    assert advice in refusal("query", sql)
 
 
 def test_a_mistake_is_pointed_at_before_any_capture_is_read():
-    _, line, caret, _ = refusal("absent", "SELECT '\u00e9',\n  '\u00e9', cals FROM kernels").splitlines()
+    _, line, caret, _ = refusal("query", "absent", "SELECT '\u00e9',\n  '\u00e9', cals FROM kernels").splitlines()
     assert "line 2" in line and line[caret.index("^") :].startswith("cals")
 
 
@@ -294,7 +294,7 @@ def test_a_mistake_is_pointed_at_before_any_capture_is_read():
     ],
 )
 def test_a_query_can_only_read(small, sql):
-    assert "only read" in refusal(small, sql) or re.search("not authorized|no such", refusal(small, sql))
+    assert re.search("only read|not authorized|no such", refusal("query", small, sql))
     assert os.listdir() == [small]
 
 
@@ -309,7 +309,7 @@ def test_tables_lists_raw_events():
 
 
 def test_only_the_rows_that_are_read_are_kept_and_not_in_memory():
-    assert run(PROGRAMS / "calls", "heap", "2000000", env=preloaded("capture")).returncode == 0
+    succeed(PROGRAMS / "calls", "heap", "2000000", env=preloaded("capture"))
     sql = "SELECT time_ns, bytes, space FROM allocation_events"
     done = run("sh", "-c", 'ulimit -d 100000; exec "$@"', "sh", LAYERTRACE, "query", "capture", "-o", "out.csv", sql)
     assert done.returncode == 0, done.stderr

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.cuda_double import PERSONALITIES, REPLAY, TRACES, double_env, needs_double, needs_traces, trace_cases
-from support.tracing import Report, preloaded, run
+from support.tracing import Report, preloaded, succeed
 
 CASES = [case for case in trace_cases() if not case["gpu"].startswith("AMD")]
 
@@ -16,8 +16,7 @@ CASES = [case for case in trace_cases() if not case["gpu"].startswith("AMD")]
 def test_every_personality_gives_the_traces_own_kernel_count_and_time(case):
     def replay(version):
         environment = preloaded(version, double_env(version, truth=None))
-        done = run(REPLAY, "--max-wait-us", "200", TRACES / case["file"], env=environment)
-        assert done.returncode == 0, done.stderr
+        succeed(REPLAY, "--max-wait-us", "200", TRACES / case["file"], env=environment)
         return Report(version, "--table", "summary,kernels,devices")
 
     with ThreadPoolExecutor(len(PERSONALITIES)) as pool:

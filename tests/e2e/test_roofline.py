@@ -8,7 +8,7 @@ import pytest
 from support.chrome_trace import annotation, call, kernel, operator, span, write
 from support.cuda_double import REPLAY, double_env, needs_double, truth
 from support.toolkit import built
-from support.tracing import BUILD, PROGRAMS, Report, text, trace
+from support.tracing import BUILD, PROGRAMS, Report, prose, text, trace
 
 GEMM = "sm90_xmma_gemm_f16f16_f16f32_f32_tn_n"
 ADD = "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<c10::Half> >(int)"
@@ -158,7 +158,7 @@ def test_operators_on_the_roofline():
     assert (add["share"], add["cumulative_share"]) == pytest.approx((50 / 252, 250 / 252))
     assert report.row("operators", rank=3, bound="latency")
     assert report.row("kernels", name=GEMM, operator="aten::mm")
-    screen = " ".join(text("operators", "trace.json").split())
+    screen = prose("operators", "trace.json")
     assert "Bound by: compute 79%, memory 20%." in screen and "989 TFLOP/s in 16 bits" in screen
 
     given = Report("trace.json", "--peak-flops", "1000TFLOP/s", "--peak-bandwidth", "550GB/s")
@@ -221,7 +221,7 @@ def test_library_calls_are_operators(way):
     assert any(frame.startswith("launch_layers") for frame in row["stack"])
     assert report.row("kernels", name="sgemm", block="128x1x1", operator="cublasSgemm", could_use_tensor_cores=True)
     assert report.row("kernels", name="activate()", operator=None)["occupancy"] == 0.5
-    assert "has no operator" in " ".join(text("operators", "capture").split())
+    assert "has no operator" in prose("operators", "capture")
 
 
 def test_the_bottleneck_of_each_layer():

@@ -8,7 +8,8 @@ import pytest
 
 from support.cuda_double import double_env, needs_double, truth
 from support.server import CALLS_IN_REQUEST, SERVER, Server, variables_of
-from support.tracing import PROGRAMS, Report, layertrace, preloaded, run, text, trace
+from support.toolkit import built
+from support.tracing import PROGRAMS, Report, functions, layertrace, preloaded, run, text, trace
 
 LAYERS = ["request", *(f"request/layer.{index}" for index in range(4))]
 
@@ -80,7 +81,7 @@ def test_a_cache_from_before_the_recording_is_no_leak(leak, growing):
         server.do(release=500, requests=200)
     report = server.report()
     leaks = report.rows("leaks", kind="growing")
-    assert [row["stack"][0].split()[0].split(".")[0] for row in leaks] == growing
+    assert [functions(row)[0].split(".")[0] for row in leaks] == growing
     assert all(row["bytes_per_step"] == leak for row in leaks)
     assert ("growth_undecided" in report.codes()) == (not leak) == bool(report.rows("rises", reason="replacing"))
 
@@ -155,7 +156,9 @@ def test_a_stop_does_not_hide_an_earlier_kill(in_container):
 
 
 def test_a_process_with_no_mapped_spool_is_asked_all_the_same():
-    with Server(paused=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))) as server:
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with Server(paused=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, limits[1]))) as server:
+        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, limits)  # only the spool was to have no room
         assert "quarter of a second" in server.switch("start")
         time.sleep(0.3)
         server.do(hold=1)
@@ -223,7 +226,7 @@ def test_a_bad_limit_is_refused_and_never_ignored(name, value):
 
 @needs_double
 def test_gpu_work_goes_with_the_stretch_that_launched_it():
-    with Server(program=PROGRAMS / "gpu_server", env=double_env(), paused=1) as server:
+    with Server(program=built(PROGRAMS / "gpu_server"), env=double_env(), paused=1) as server:
         for launches, command in ((3, "start"), (5, "stop"), (7, "start"), (11, "stop")):
             server.do(requests=launches)
             if command == "start":
@@ -241,7 +244,7 @@ def test_gpu_work_goes_with_the_stretch_that_launched_it():
 
 @needs_double
 def test_leaving_out_cuda_leaves_cupti_alone():
-    with Server(program=PROGRAMS / "gpu_server", env=double_env(), skip="cuda") as server:
+    with Server(program=built(PROGRAMS / "gpu_server"), env=double_env(), skip="cuda") as server:
         server.do(requests=3)
         assert "libcupti" not in Path(f"/proc/{server.pid}/maps").read_text()
     report = server.report()

@@ -7,7 +7,7 @@ import pytest
 from support.chrome_trace import annotation, call, kernel, operator, span, write
 from support.cuda_double import TRACES, double_env, needs_double, needs_traces
 from support.toolkit import built
-from support.tracing import PROGRAMS, Report, text, trace
+from support.tracing import PROGRAMS, Report, prose, text, trace
 
 PARTS = "input host_to_device device_compute device_to_device collectives output host_compute launch compile other"
 STAGES = "queue preprocess upload device download postprocess idle"
@@ -254,7 +254,7 @@ def test_stages_percentiles_and_what_the_p99_waited_for():
     assert (group["p99_index"], group["p99_stage"], group["p99_stage_extra_ns"]) == (120, "queue", 499_000)
     assert group["per_s"] == pytest.approx(200 / 398_168e-6)
     assert group["busy_per_s"] == pytest.approx(200 / (200 * 167 + 197 + 2100) * 1e6)
-    assert "It spent 499 us more than usual in the queue." in " ".join(text("steps", "trace.json").split())
+    assert "It spent 499 us more than usual in the queue." in prose("steps", "trace.json")
 
 
 def test_each_batch_size_and_its_padding():

@@ -1,13 +1,12 @@
 """What a capture holds when its process stops without warning, or has not stopped yet."""
 
 import signal
-import subprocess
 
 import pytest
 
 from support.hazards import compile_c
 from support.sudden_end import STATUSES, end_suddenly, no_core
-from support.tracing import PROGRAMS, Report, environment, layertrace, preloaded, text, trace
+from support.tracing import PROGRAMS, Report, layertrace, once_ready, preloaded, prose, trace
 
 # The threads that were cancelled in a call, or jumped out of one, are in none.
 BLOCKED = {
@@ -41,7 +40,7 @@ def test_each_threads_call_in_progress_is_shown(way, status):
 def test_a_crash_inside_the_allocator_is_shown():
     report = trace(PROGRAMS / "blocked", "bad_free", status=-signal.SIGABRT, preexec_fn=no_core)
     assert calls(report) == BLOCKED | {"blocked": ("free", None, None)}
-    assert "was last in a call to free" in " ".join(text("report", "capture").split())
+    assert "was last in a call to free" in prose("report", "capture")
 
 
 @pytest.mark.parametrize("function", ["cudaDeviceSynchronize", "ncclAllReduce"])
@@ -53,13 +52,8 @@ def test_a_librarys_call_is_shown_rather_than_those_inside_it(function):
 
 
 def test_a_hang_is_shown_while_it_lasts():
-    command = [PROGRAMS / "blocked", "wait"]
-    with subprocess.Popen(command, env=environment(**preloaded("capture")), stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout.readline() == b"ready\n"
-            assert calls(Report("capture")) == BLOCKED
-        finally:
-            process.kill()
+    with once_ready(PROGRAMS / "blocked", "wait", env=preloaded("capture")):
+        assert calls(Report("capture")) == BLOCKED
 
 
 @pytest.mark.parametrize("microseconds", [300, 4000, 20000])

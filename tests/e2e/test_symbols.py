@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tracing import ROOT, Report, layertrace, run, trace
+from support.tracing import ROOT, Report, layertrace, run, succeed, trace
 
 SOURCE = ROOT / "tests/programs/symbols.cpp"
 EXPORTED, LOCAL, INLINED = 501, 502, 503
@@ -13,8 +13,7 @@ IDENTITIES = ["-Wl,--build-id", "-Wl,--build-id=none"]
 
 def build(*flags, output="program", compiler="c++"):
     Path(output).parent.mkdir(exist_ok=True)
-    done = run(compiler, "-O1", "-rdynamic", *flags, SOURCE, "-o", output)
-    assert done.returncode == 0, done.stderr
+    succeed(compiler, "-O1", "-rdynamic", *flags, SOURCE, "-o", output)
 
 
 def stack(report, size):
@@ -55,7 +54,7 @@ def test_names_without_debug_information():
 
 def test_stripped_code_is_an_offset_that_addr2line_agrees_with():
     build("-g", output="whole")
-    run("strip", "whole", "-o", "program")
+    succeed("strip", "whole", "-o", "program")
     report = trace("./program")
     assert_only_exports_named(report)
     offset = stack(report, INLINED)[0].split("+")[1]
@@ -92,7 +91,7 @@ def test_a_bare_capture_names_exports_and_symbols_finds_the_rest(identity):
 @pytest.mark.parametrize("identity", IDENTITIES)
 def test_symbols_finds_the_original_of_a_stripped_binary(identity):
     build("-g", identity, output="store/original")
-    run("strip", "store/original", "-o", "program")
+    succeed("strip", "store/original", "-o", "program")
     layertrace("record", "-o", "capture", "--", "./program")
     assert_only_exports_named(Report("capture"))
     assert_fully_named(Report("capture", "--symbols", "store"))
@@ -100,8 +99,8 @@ def test_symbols_finds_the_original_of_a_stripped_binary(identity):
 
 def test_a_separate_debug_file_is_found_by_its_link():
     build("-g", "-Wl,--build-id")
-    run("objcopy", "--only-keep-debug", "program", "program.debug")
-    run("objcopy", "--strip-all", "--add-gnu-debuglink=program.debug", "program")
+    succeed("objcopy", "--only-keep-debug", "program", "program.debug")
+    succeed("objcopy", "--strip-all", "--add-gnu-debuglink=program.debug", "program")
     assert_fully_named(trace("./program"))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tracing import PROGRAMS, PYTHON, SHIM, Report, layertrace, run, text, trace, trace_unchanged
+from support.tracing import PROGRAMS, PYTHON, SHIM, Report, layertrace, prose, run, trace, trace_unchanged
 
 MIB = 1 << 20
 OFTEN = {"LAYERTRACE_SYSTEM_INTERVAL": "1ms"}
@@ -184,4 +184,4 @@ def test_a_cgroup_has_no_more_available_than_its_machine():
 def test_nearing_the_limit_is_a_finding_if_the_program_has_a_part_in_it(limit, used, is_found):
     report = trace_in_cgroups("0::/", {"": version_2(limit * MIB, int((used + 40) * MIB))})
     assert len(report.rows("findings", code="low_memory")) == is_found
-    assert ("9.50 MiB of the cgroup's limit of 10.0 MiB" in " ".join(text("report", "capture").split())) == is_found
+    assert ("9.50 MiB of the cgroup's limit of 10.0 MiB" in prose("report", "capture")) == is_found

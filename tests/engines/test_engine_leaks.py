@@ -3,16 +3,15 @@
 import contextlib
 import json
 import random
-import socket
 import subprocess
-import time
 from http.client import HTTPConnection
 
 import pytest
 
 from support.ggml_models import LLAMA, TOKENS, write_gguf
+from support.loopback import LOOPBACK, free_port, wait_until
 from support.native import SOURCES
-from support.tracing import BUILD, Report, environment, preloaded, run, text
+from support.tracing import ENGINES_PYTHON, Report, environment, preloaded, succeed, text
 
 REQUESTS = 30  # as in pytorch_requests.py
 WIDTH, BLOCKS, PROMPT, PREDICTED = 128, 3, 30, 4
@@ -31,10 +30,8 @@ def model(tmp_path_factory):
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     capture = tmp_path_factory.mktemp("pytorch") / "capture"
-    variables = preloaded(capture, {"PYTHONDONTWRITEBYTECODE": ""})
-    done = run(BUILD / "engines/bin/python", SOURCES / "pytorch_requests.py", env=variables)
-    assert done.returncode == 0, done.stderr.decode()
-    return lambda way: leaks_of(capture, "--process", str(json.loads(done.stdout)[way]))
+    pids = json.loads(succeed(ENGINES_PYTHON, SOURCES / "pytorch_requests.py", env=preloaded(capture)))
+    return lambda way: leaks_of(capture, "--process", str(pids[way]))
 
 
 @pytest.mark.parametrize(
@@ -61,33 +58,20 @@ def test_a_kept_output_is_traced_to_its_layer(served):
 
 
 def test_llama_cpps_context_is_no_leak(model):
-    command = [
-        LLAMA / "llama-completion",
-        "-m",
-        model,
-        "-p",
-        "hello",
-        "-n",
-        "100",
-        "--ignore-eos",
-        "-t",
-        "1",
-        "-no-cnv",
-    ]
-    assert run(*command, env=preloaded("capture")).returncode == 0
+    options = ["-p", "hello", "-n", "100", "--ignore-eos", "-t", "1", "-no-cnv"]
+    succeed(LLAMA / "llama-completion", "-m", model, *options, env=preloaded("capture"))
     report, growing = leaks_of("capture")
     assert growing == [] and report.rows("rises", reason="context")
     assert "Leaking" not in text("report", "capture")
 
 
 def serve(model, *options):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [LLAMA / "llama-server", "-m", model, "--host", "127.0.0.1", "--port", str(port), "-t", "1", *options]
+    port = free_port()
+    command = [LLAMA / "llama-server", "-m", model, "--host", LOOPBACK, "--port", str(port), "-t", "1", *options]
     server = subprocess.Popen(command, env=environment(**preloaded("capture")), stderr=subprocess.DEVNULL)
 
     def ask(method, path, body=None):
-        with contextlib.suppress(ConnectionError), contextlib.closing(HTTPConnection("127.0.0.1", port)) as connection:
+        with contextlib.suppress(ConnectionError), contextlib.closing(HTTPConnection(LOOPBACK, port)) as connection:
             connection.request(method, path, body)
             reply = connection.getresponse()
             return reply.read() and reply.status
@@ -95,9 +79,8 @@ def serve(model, *options):
     dice = random.Random(1)
     request = {"n_predict": PREDICTED, "ignore_eos": True, "logit_bias": [[TOKENS.index("<0x41>"), 100]]}
     try:
-        while ask("GET", "/health") != 200:
-            assert server.poll() is None
-            time.sleep(0.05)
+        wait_until(lambda: server.poll() is not None or ask("GET", "/health") == 200)
+        assert server.poll() is None
         for _ in range(REQUESTS):
             assert (
                 ask("POST", "/completion", json.dumps(request | {"prompt": dice.sample(range(3, 250), PROMPT)})) == 200

@@ -1,15 +1,12 @@
 """Engines whose first passes, in which they tell of their models, fall in a pause."""
 
-from pathlib import Path
-
+from support.native import SOURCES
 from support.server import Server
-from support.tracing import BUILD
+from support.tracing import ENGINES_PYTHON
 
 
 def test_models_are_whole_though_they_began_in_a_pause():
-    program = Path(__file__).parent / "programs/engine_server.py"
-    env = {"PYTHONDONTWRITEBYTECODE": ""}
-    with Server(program, program=BUILD / "engines/bin/python", env=env, paused=1) as server:
+    with Server(SOURCES / "engine_server.py", program=ENGINES_PYTHON, paused=1) as server:
         for requests, command in ((3, "start"), (4, "stop"), (2, "start"), (5, "stop")):
             server.do(requests=requests)
             server.switch(command)

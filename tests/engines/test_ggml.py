@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from support.ggml_models import write_tone, write_whisper
+from support.hazards import compile_c
 from support.native import build, linking
-from support.tracing import BUILD, PYTHON, run, trace, trace_unchanged
+from support.tracing import BUILD, PYTHON, succeed, trace, trace_unchanged
 
 # As in ggml_graphs.c.
 WIDTH, ROWS, PASSES = 128, 4, 8
@@ -98,9 +99,8 @@ def test_it_is_found_in_a_library_that_python_loads(tmp_path):
 @pytest.mark.parametrize(
     "change", ['const char* ggml_version() { return "1.0.0"; }', "long ggml_tensor_overhead() { return 400; }"]
 )
-def test_it_steps_aside_for_a_ggml_that_it_does_not_know(program, tmp_path, change):
-    (tmp_path / "change.c").write_text(change)
-    other = build(tmp_path / "change.so", tmp_path / "change.c", "-shared", "-fPIC")
+def test_it_steps_aside_for_a_ggml_that_it_does_not_know(program, change):
+    other = compile_c("change.so", change, "-shared", "-fPIC")
     report = trace_unchanged(program, "watch", env={"LD_PRELOAD": other})
     assert report["layers"] == [] and report.codes("warning") == {"ggml_unknown_version"}
 
@@ -109,7 +109,7 @@ def test_whispers_four_graphs_are_told_apart(tmp_path):
     parameters = write_whisper("whisper.bin", width=64, encoders=3, decoders=4)
     command = [BUILD / "whisper/bin/whisper-cli", "-m", "whisper.bin", "-f", write_tone("tone.wav"), "-t", "1"]
     command += ["--audio-ctx", "32", "--no-fallback", "--beam-size", "2", "--no-timestamps", "-ojf"]
-    assert run(*command, "-of", "plain").returncode == 0
+    succeed(*command, "-of", "plain")
     report = trace(*command, "-of", "traced")
     assert (tmp_path / "traced.json").read_bytes() == (tmp_path / "plain.json").read_bytes()  # with probabilities
 

@@ -13,8 +13,8 @@ from support import ggml_models
 from support.browser import column, report_page, show, walk_views
 from support.ggml_models import LLAMA, TOKENS, parameters_in, write_gguf
 from support.native import build, linking
-from support.storage import evict, has_cold_files
-from support.tracing import Report, environment, preloaded, run, text, trace
+from support.storage import evict, has_cold_files, kept_warm
+from support.tracing import Report, environment, preloaded, prose, run, succeed, text, trace
 
 WIDTH, HIDDEN, BLOCKS, SLOW_BLOCK = 256, 768, 4, 2
 PROMPT, STEPS = 40, 6  # as in llama_logits.c
@@ -78,14 +78,15 @@ def test_it_answers_alike_and_the_report_shows_the_model_and_the_heap(model, map
 def test_a_cold_load_is_told_from_a_warm_one(model, how):
     if not has_cold_files(model.parent):
         pytest.skip("files cannot be made cold here")
-    evict(model)
+    command = [LLAMA / "llama-completion", "-m", evict(model), "-n", "1", how, *COMPLETE]
+    succeed(*command, env=preloaded("cold"))
+    with kept_warm(model):
+        succeed(*command, env=preloaded("warm"))
     for cache, fetched in [("cold", model.stat().st_size), ("warm", 0)]:
-        command = [LLAMA / "llama-completion", "-m", model, "-n", "1", how, *COMPLETE]
-        assert run(*command, env=preloaded(cache)).returncode == 0
         row = Report(cache, "--table", "files").file(model)
         assert row["cache"] == cache and row["storage_bytes"] == pytest.approx(fetched, rel=0.05)
         assert row["load_timing"] == ("call" if how == "--mmap" else None)
-        assert f"The page cache was {cache}" in " ".join(text("report", cache).split())
+        assert f"The page cache was {cache}" in prose("report", cache)
 
 
 def test_a_planted_slow_block_is_found():
@@ -160,7 +161,7 @@ def test_logits_are_the_same_and_each_block_has_the_files_weights(logits_program
 def test_the_programs_own_callback_sees_what_it_saw(model, tmp_path):
     (tmp_path / "text").write_text("The quick brown fox jumps over the lazy dog. " * 4)
     command = [LLAMA / "llama-imatrix", "-m", model, "-f", "text", "-c", "64", "-t", "1", "-o"]
-    assert run(*command, "plain.gguf").returncode == 0
+    succeed(*command, "plain.gguf")
     report = trace(*command, "traced.gguf")
     assert (tmp_path / "traced.gguf").read_bytes() == (tmp_path / "plain.gguf").read_bytes()
     assert len(blocks_of(report)) == BLOCKS and all(row["total_ns"] > 0 for row in blocks_of(report).values())

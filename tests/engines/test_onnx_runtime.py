@@ -18,12 +18,6 @@ PARAMETERS = [2 * WIDTH * hidden + hidden + 2 * WIDTH for hidden in HIDDEN]
 MACS = [2 * ROWS * WIDTH * hidden for hidden in HIDDEN]
 
 
-@pytest.fixture(autouse=True)
-def without_telemetry(monkeypatch):
-    """PyPI's build would otherwise report to its makers, from a thread that also hangs a forked child's exit."""
-    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
-
-
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     return make_models_and_driver(tmp_path_factory.mktemp("onnx"))

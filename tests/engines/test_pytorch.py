@@ -2,21 +2,19 @@
 
 import json
 import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from support.tracing import BUILD, PYTHON, SHIM, Report, environment, preloaded, run, trace_unchanged
+from support.hazards import compile_c
+from support.native import SOURCES
+from support.tracing import BUILD, ENGINES_PYTHON, PYTHON, SHIM, Report, environment, preloaded, run, trace_unchanged
 
-ENGINES_PYTHON = BUILD / "engines/bin/python"
-PROGRAMS = Path(__file__).parent / "programs"
 TABLES = ("--table", "summary,layers,steps,diagnostics,findings,requests,memory,leaks,startup")
 
 
 def start(program, *arguments, **variables):
-    variables["PYTHONDONTWRITEBYTECODE"] = ""  # or compiling PyTorch's source is most of each run
-    command = [ENGINES_PYTHON, PROGRAMS / program, *arguments]
+    command = [ENGINES_PYTHON, SOURCES / program, *arguments]
     return subprocess.Popen(command, env=environment(**variables), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
@@ -177,7 +175,6 @@ def test_pytorchs_own_libc10_reports_device_blocks():
     assert hook in run("nm", "-Dj", "--undefined-only", libraries / "libc10_cuda.so").stdout.decode().split()
     caller = f"void {hook}(long, long, long, long, short);"
     caller += f"void report(long at, long size) {{ {hook}(at, size, 0, 0, 1); }}"
-    Path("caller.c").write_text(caller)
-    run("cc", "-shared", "-fPIC", "caller.c", libraries / "libc10.so", f"-Wl,-rpath,{libraries}", "-o", "caller.so")
+    compile_c("caller.so", caller, "-shared", "-fPIC", libraries / "libc10.so", f"-Wl,-rpath,{libraries}")
     script = "import ctypes; report = ctypes.CDLL('./caller.so').report; report(64, 512); report(128, 1024)"
     assert trace_unchanged(PYTHON, "-c", script).row("memory", space="tensor")["peak_bytes"] == 1536

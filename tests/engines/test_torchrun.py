@@ -1,22 +1,17 @@
 """A job of two ranks under the real torchrun, which is traced too."""
 
-import socket
-from pathlib import Path
-
-from support.tracing import BUILD, Report, preloaded, succeed
-
-PROGRAM = Path(__file__).parent / "programs/pytorch_ranks.py"
+from support.loopback import LOOPBACK, free_port
+from support.native import SOURCES
+from support.tracing import ENGINES_PYTHON, Report, preloaded, succeed
 
 
 def test_the_workers_are_the_ranks():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     # As under `srun torchrun`, where Slurm's numbers are those of the hosts. The heap would be most of the test's time.
     variables = {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 1, "LAYERTRACE_SKIP": "heap"}
-    variables |= {"GLOO_SOCKET_IFNAME": "lo", "PYTHONDONTWRITEBYTECODE": ""}
-    options = ("--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}")
-    torchrun = (BUILD / "engines/bin/python", "-m", "torch.distributed.run")
-    succeed(*torchrun, *options, PROGRAM, env=preloaded("capture", variables))
+    variables |= {"GLOO_SOCKET_IFNAME": "lo"}
+    options = ("--nproc-per-node=2", f"--master-addr={LOOPBACK}", f"--master-port={free_port()}")
+    torchrun = (ENGINES_PYTHON, "-m", "torch.distributed.run")
+    succeed(*torchrun, *options, SOURCES / "pytorch_ranks.py", env=preloaded("capture", variables))
 
     report = Report("capture")
     assert [(row["rank"], row["local_rank"], row["steps"]) for row in report["rank_totals"]] == [(0, 0, 6), (1, 1, 6)]

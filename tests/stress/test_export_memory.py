@@ -2,16 +2,17 @@
 
 import pytest
 
-from support.tracing import BUILD, LAYERTRACE, PROGRAMS, PYTHON, preloaded, succeed
+from support.exports import needs_arrow
+from support.tracing import LAYERTRACE, PROGRAMS, PYTHON, preloaded, succeed
 
 # A small process in between, since a child's peak starts from its parent's.
 MEASURE = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 
 
-@pytest.mark.parametrize("form", ["perfetto", "chrome", "pprof", "folded", "sqlite", "parquet"])
+@pytest.mark.parametrize(
+    "form", ["perfetto", "chrome", "pprof", "folded", "sqlite", pytest.param("parquet", marks=needs_arrow)]
+)
 def test_memory_does_not_follow_the_number_of_events(form, tmp_path):
-    if form == "parquet" and not (BUILD / "arrow").exists():
-        pytest.skip("tools/build did not fetch Apache Arrow")
     kilobytes = []
     for calls in ("500000", "2500000"):
         succeed(PROGRAMS / "calls", "read" if form in ("perfetto", "chrome") else "heap", calls, env=preloaded(calls))

@@ -5,16 +5,14 @@ import http.client
 import os
 import random
 import signal
-import socket
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from support.loopback import LOOPBACK, free_port, wait_until
 from support.tracing import Report, environment, preloaded, succeed
 
-LOOPBACK = "127.0.0.1"
 NGINX = """
 daemon off; user root; worker_processes 2; pid nginx.pid; error_log error.log;
 events {{}}
@@ -24,18 +22,6 @@ http {{
   server {{ listen {address}; root .; }}
 }}
 """
-
-
-def free_port():
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @contextmanager

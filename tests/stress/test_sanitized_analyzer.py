@@ -1,14 +1,14 @@
 """The analyzer under AddressSanitizer, LeakSanitizer and UndefinedBehaviorSanitizer."""
 
 import json
-import tarfile
 from pathlib import Path
 
 import pytest
 
+from support.compat import VERSIONS, unpack
 from support.cuda_double import TRACES, needs_traces
 from support.sanitized import SANITIZED, STRICT, sanitized
-from support.tracing import ROOT, succeed
+from support.tracing import succeed
 
 VIEWS = "report findings layers steps leaks io memory startup cpu kernels operators collectives ranks".split()
 RAW_EVENTS = "SELECT count(*), sum(bytes) FROM allocation_events"
@@ -30,11 +30,9 @@ def test_the_unit_tests():
     assert "PASSED" in succeed(SANITIZED / "unit_tests", env=STRICT)
 
 
-@pytest.mark.parametrize("version", sorted((ROOT / "tests/compat").glob("v*")), ids=name_of)
+@pytest.mark.parametrize("version", VERSIONS, ids=name_of)
 def test_the_kept_captures(version):
-    with tarfile.open(version / "capture.tar.xz") as archive:
-        for member in archive:
-            archive.makedir(member, member.name) if member.isdir() else archive.makefile(member, member.name)
+    unpack(version)
     sanitized("pack", "capture", "-o", "again.ltcap")
     expected = json.loads((version / "expected.json").read_text())["summary"][0]
     for form in ("capture", "again.ltcap"):

@@ -1,11 +1,10 @@
 """Recording rests while its output is slow, and then tries again."""
 
-from support.server import Server
+from support.server import Server, with_writes
 
 
 def test_recording_resumes_after_its_rest():
-    slowly = ("strace", "-o", "/dev/null", "-e", "trace=pwrite64", "-e", "inject=pwrite64:delay_exit=450000:when=1..3")
-    with Server("churn", 20_000, before=slowly) as server:
+    with Server("churn", 20_000, before=with_writes("delay_exit=450000:when=1..3")) as server:
         for _ in range(100):
             server.do(sleep=2000, churn=100)
             if len(server.report()["processes"]) > 1:

@@ -1,12 +1,12 @@
 """Inputs for the tests of exports, and what the report says that each export must add up to."""
 
-import tarfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from support.chrome_trace import annotation, call, kernel, operator, write
+from support.compat import packed
 from support.toolkit import NVIDIA
 from support.tracing import BUILD, INFERENCE, ROOT, layertrace, preloaded, succeed, text
 
@@ -45,8 +45,7 @@ def demo(tmp_path_factory):
 def kept(tmp_path_factory):
     """Several processes, with GPU work, graphs, engines, inferred layers, CPU samples and a scan for leaks."""
     path = tmp_path_factory.mktemp("kept") / "capture.ltcap"
-    with tarfile.open(ROOT / "tests/compat/v1-gpu-and-engines/capture.tar.xz") as archive:
-        path.write_bytes(archive.extractfile(next(one for one in archive if one.name.endswith(".ltcap"))).read())
+    path.write_bytes(packed(ROOT / "tests/compat/v1-gpu-and-engines"))
     return path
 
 

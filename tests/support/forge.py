@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from support.chunks import checksum
 from support.tracing import ROOT, succeed
 
 STRING, PROCESS, THREAD, MODULE, LOCATION, FRAME, EXIT = 1, 2, 3, 5, 7, 8, 12
@@ -59,9 +60,7 @@ def chunk(payload, lane=0, stream=1, records=0, calls=0, calls_before=0, times=(
     frame = zstd(payload)
     sizes = (len(frame), unpacked or len(payload), records, calls, 0, calls_before)
     covered = struct.pack("<HHIQ4I8Q", 1, kind, lane, stream, *sizes, 2**64 - 1, *times, 10**18, 10**9, 10**9)
-    xxhash = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
-    xxhash.restype, xxhash.argtypes = ctypes.c_uint64, [ctypes.c_char_p, ctypes.c_size_t]
-    return struct.pack("<II4sI", 0x184D2A5C, 104, b"LTRC", xxhash(covered, 96) & 0xFFFFFFFF) + covered + frame
+    return struct.pack("<II4sI", 0x184D2A5C, 104, b"LTRC", checksum(covered)) + covered + frame
 
 
 def events(records, lane=0, **header):

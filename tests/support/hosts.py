@@ -1,13 +1,12 @@
 """Several hosts on one machine: each has a name, a boot id and a monotonic clock of its own, in namespaces."""
 
-import ctypes
 import struct
 from pathlib import Path
 
 import pytest
 
-from support.chunks import chunks_of
-from support.tracing import preloaded, run
+from support.chunks import chunks_of, reseal
+from support.tracing import run, succeed, under_shim
 
 
 def record_on(host, capture, *command, env=None, boot=None, before=()):
@@ -17,20 +16,15 @@ def record_on(host, capture, *command, env=None, boot=None, before=()):
     apart = ("unshare", "--uts", "--mount", "--time", "--fork", f"--monotonic={1000 * sum(host.encode())}")
     if (refusal := run(*apart, "sh", "-c", script, host, "true")).returncode != 0:
         pytest.skip(f"cannot make namespaces here: {refusal.stderr.decode().strip()}")
-    variables = (f"{name}={value}" for name, value in preloaded(capture, env).items())
-    done = run(*apart, "sh", "-c", script, host, *before, "env", *variables, *command)
-    assert done.returncode == 0, done.stderr
+    succeed(*apart, "sh", "-c", script, host, *before, *under_shim(capture, env), *command)
 
 
 def move_clock(capture, nanoseconds):
     """Makes a capture what it would be had its host's wall clock been ahead. No namespace covers that clock."""
-    hash_of = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
-    hash_of.argtypes, hash_of.restype = (ctypes.c_char_p, ctypes.c_size_t), ctypes.c_uint64
     for path in Path(capture).glob("*.ltstream"):
         data = bytearray(path.read_bytes())
         for chunk in chunks_of(data):
             (origin,) = struct.unpack_from("<Q", data, chunk.offset + 88)
             struct.pack_into("<Q", data, chunk.offset + 88, origin + nanoseconds)
-            covered = bytes(data[chunk.offset + 16 : chunk.payload])
-            struct.pack_into("<I", data, chunk.offset + 12, hash_of(covered, len(covered)) & 0xFFFFFFFF)
+            reseal(data, chunk)
         path.write_bytes(data)

@@ -1,14 +1,13 @@
 """Builds the C programs that need an engine's own headers or libraries, which the project's build does not."""
 
-from support.tracing import BUILD, ROOT, run
+from support.tracing import BUILD, ROOT, succeed
 
 SOURCES = ROOT / "tests/engines/programs"
 
 
 def build(output, source, *options):
     command = ["cc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT}/tests/programs", "-o", output, SOURCES / source]
-    done = run(*command, "-Wl,--no-as-needed,--allow-shlib-undefined", *options)
-    assert done.returncode == 0, done.stderr.decode()
+    succeed(*command, "-Wl,--no-as-needed,--allow-shlib-undefined", *options)
     return output
 
 

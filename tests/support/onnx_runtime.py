@@ -1,9 +1,9 @@
 """Makes the models and the C program in tests/engines/onnx."""
 
-from support.tracing import BUILD, ROOT, succeed
+from support.tracing import BUILD, ENGINES_PYTHON, ROOT, succeed
 
 HERE = ROOT / "tests/engines/onnx"
-PYTHON = BUILD / "engines/bin/python"
+PYTHON = ENGINES_PYTHON  # which has the package
 RUNTIME = BUILD / "onnxruntime"
 HEADERS = RUNTIME / "include/onnxruntime/core/session"
 

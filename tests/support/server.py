@@ -2,7 +2,7 @@
 
 import subprocess
 
-from support.tracing import PROGRAMS, Report, environment, layertrace, preloaded
+from support.tracing import PROGRAMS, Report, environment, layertrace, under_shim
 
 SERVER = PROGRAMS / "server"
 CALLS_IN_REQUEST = 19  # five ranges, four blocks and a read
@@ -13,8 +13,7 @@ class Server:
 
     def __init__(self, *orders, program=SERVER, capture="capture", before=(), env=None, preexec_fn=None, **settings):
         self.capture = capture
-        variables = preloaded(capture, variables_of(**settings) | (env or {}))
-        command = [*before, "env", *(f"{name}={value}" for name, value in variables.items()), program]
+        command = [*before, *under_shim(capture, variables_of(**settings) | (env or {})), program]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.process = subprocess.Popen(
             [*command, *map(str, orders), "listen"], env=environment(), preexec_fn=preexec_fn, bufsize=0, **pipes
@@ -47,3 +46,8 @@ class Server:
 
 def variables_of(**settings):
     return {f"LAYERTRACE_{name.upper()}": value for name, value in settings.items()}
+
+
+def with_writes(fault):
+    """A `before` under which strace injects that fault into the shim's writes."""
+    return ("strace", "-o", "/dev/null", "-e", "trace=pwrite64", "-e", f"inject=pwrite64:{fault}")

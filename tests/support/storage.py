@@ -1,6 +1,8 @@
 """Files of our own that are out of the page cache, and fio's word on reading them."""
 
+import contextlib
 import json
+import mmap
 import os
 import resource
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 from support.tracing import Report, preloaded, run
 
 MIB = 1 << 20
+MAP_LOCKED = 0x2000
 
 
 def write_file(path, size):
@@ -28,6 +31,15 @@ def evict(path):
 def warm(path):
     Path(path).read_bytes()
     return path
+
+
+@contextlib.contextmanager
+def kept_warm(path, size=0):
+    """Holds the file, or its start, in the page cache. A kernel with DAMON drops pages even while memory is free."""
+    with open(warm(path), "rb") as file, contextlib.ExitStack() as held:
+        with contextlib.suppress(BlockingIOError, PermissionError):  # more than this user may lock
+            held.enter_context(mmap.mmap(file.fileno(), size, mmap.MAP_SHARED | MAP_LOCKED, mmap.PROT_READ))
+        yield path
 
 
 def has_cold_files(folder):

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -12,6 +13,7 @@ LAYERTRACE = BUILD / "bin/layertrace"
 PROGRAMS = BUILD / "tests/programs"
 INFERENCE = BUILD / "demo/inference"
 PYTHON = "/usr/bin/python3"
+ENGINES_PYTHON = BUILD / "engines/bin/python"
 OURS = ("LAYERTRACE_", "LD_PRELOAD", "NVTX_", "CUDA_INJECTION")
 
 
@@ -28,12 +30,28 @@ def run(*command, env=None, **options):
 def succeed(*command, **options):
     done = run(*command, **options)
     assert done.returncode == 0, done.stderr.decode(errors="replace")
-    return done.stdout.decode()
+    return done.stdout.decode(errors="replace")
 
 
 def preloaded(capture, env=None):
     env = dict(env or {})
     return env | {"LD_PRELOAD": f"{SHIM} {env.get('LD_PRELOAD', '')}".strip(), "LAYERTRACE_OUTPUT": capture}
+
+
+def under_shim(capture, env=None):
+    """The start of a command that is traced, while whatever runs it is not."""
+    return ["env", *(f"{name}={value}" for name, value in preloaded(capture, env).items())]
+
+
+@contextmanager
+def once_ready(*command, env=None, **options):
+    """Gives the process when it has printed "ready", and kills it at the end of the block."""
+    with subprocess.Popen(command, env=environment(**env or {}), stdout=subprocess.PIPE, **options) as process:
+        try:
+            assert process.stdout.readline() == b"ready\n"
+            yield process
+        finally:
+            process.kill()
 
 
 def layertrace(*arguments, status=0, **options):
@@ -44,6 +62,23 @@ def layertrace(*arguments, status=0, **options):
 
 def text(*arguments):
     return layertrace(*arguments).stdout.decode()
+
+
+def prose(*arguments):
+    """The text on one line, so that a sentence is found wherever it was wrapped."""
+    return " ".join(text(*arguments).split())
+
+
+def refusal(*arguments, **options):
+    """What a command says as it refuses, with no output."""
+    done = layertrace(*arguments, status=2, **options)
+    assert done.stdout == b""
+    return done.stderr.decode()
+
+
+def functions(row, column="stack"):
+    """Of a row's stack, the innermost first."""
+    return [frame.split()[0] for frame in row[column] or []]
 
 
 class Report(dict):

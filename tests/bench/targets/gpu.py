@@ -4,7 +4,7 @@ import re
 
 from bench.targets.measuring import CAPTURE, at_most, capture_bytes, least, traced_seconds
 from support.cuda_double import REPLAY, TRACES
-from support.tracing import PROGRAMS, SHIM, Report, preloaded, succeed
+from support.tracing import PROGRAMS, SHIM, Report, succeed, under_shim
 
 LAUNCHES = 500_000
 SAMPLES_A_SECOND = 1999
@@ -14,21 +14,8 @@ LOOP = [PROGRAMS / "gpu_launch_loop", str(LAUNCHES)]
 
 def seconds_in_shim():
     """By perf, since most of what tracing adds is the simulated CUPTI's."""
-    variables = [f"{name}={value}" for name, value in preloaded("sampled", WITHOUT_HEAP).items()]
-    succeed(
-        "perf",
-        "record",
-        "-q",
-        "-o",
-        "perf.data",
-        "-e",
-        "cpu-clock",
-        "-F",
-        str(SAMPLES_A_SECOND),
-        "env",
-        *variables,
-        *LOOP,
-    )
+    perf = ["perf", "record", "-q", "-o", "perf.data", "-e", "cpu-clock", "-F", str(SAMPLES_A_SECOND)]
+    succeed(*perf, *under_shim("sampled", WITHOUT_HEAP), *LOOP)
     lines = succeed("perf", "report", "-i", "perf.data", "--stdio", "-q", "-n", "--sort", "dso")
     return int(re.search(rf"(\d+) +{SHIM.name}", lines)[1]) / SAMPLES_A_SECOND
 

@@ -14,7 +14,7 @@ from bench.targets.measuring import (
     recorded_calls,
     traced_seconds,
 )
-from support.tracing import BUILD, LAYERTRACE, PROGRAMS, preloaded, succeed
+from support.tracing import ENGINES_PYTHON, LAYERTRACE, PROGRAMS, preloaded, succeed
 
 JSON_LOOP = """import json
 rows = [{f"k{n}": list(range(20)), "s": "x" * n} for n in range(200)]
@@ -111,7 +111,7 @@ def calls(rounds):
 
 def start(rounds):
     yield at_most("Added to `true`", 2, added_ns(compare(10 * rounds, ["true"]), 1) / 1e6, " ms")
-    python, env = BUILD / "engines/bin/python", {"PYTHONDONTWRITEBYTECODE": ""}
+    python, env = ENGINES_PYTHON, {"PYTHONDONTWRITEBYTECODE": ""}
     times = compare(rounds, [python, "-c", "import torch"], env)
     theirs = cpu_seconds("heaptrack", "-o", "peer", python, "-c", "import torch", env=env) / times["plain"]
     yield at_most(

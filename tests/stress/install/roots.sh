@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+need_packages debootstrap debian-archive-keyring git
