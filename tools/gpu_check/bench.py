@@ -148,10 +148,8 @@ def completed(run: Run) -> Run:
 
 def _abridged(report: Report, source: str) -> dict[str, object]:
     """The capture has the rest."""
-    leaks = report.rows("leaks")
-    kept = [row for row in leaks if row["space"] not in ("host", "mapped")][:200] + report.rows("leaks", space="host")[
-        :50
-    ]
+    of_gpu = [row for row in report.rows("leaks") if row["space"] not in ("host", "mapped")]
+    kept = of_gpu[:200] + report.rows("leaks", space="host")[:50]
     return {"source": source, **report.tables, "leaks": kept, "files": report.rows("files")[:50]}
 
 

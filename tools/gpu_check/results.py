@@ -1,4 +1,4 @@
-"""The results. A lent machine may give back no more than 8 files, of 16 MiB each and 64 MiB together."""
+"""The results: at most 8 files, of 16 MiB each and 64 MiB together, so that they are easy to fetch and to attach."""
 
 from __future__ import annotations
 
