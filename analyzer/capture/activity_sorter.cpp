@@ -26,7 +26,7 @@ ActivitySorter::ActivitySorter(const Stream& stream, StreamClock clock, Nanos ea
   if (lane == stream.lanes.end()) return;
   std::vector<schema::Word> rows;
   for (const Chunk& chunk : lane->second) {
-    if ((chunk.header.kinds & schema::bit_of(Kind::kCuptiClock)) == 0 || !reader.load(chunk, rows, ignore)) continue;
+    if (!chunk.may_have(Kind::kCuptiClock) || !reader.load(chunk, rows, ignore)) continue;
     schema::for_each_row(rows, [&](Row row) {
       if (row.kind() != Kind::kCuptiClock) return;
       const auto reading = row.as<schema::CuptiClock>();

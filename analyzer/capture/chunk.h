@@ -15,6 +15,9 @@ namespace layertrace::capture {
 
 /// A chunk's header, and where its payload is: in a file, or here if it was made by this run.
 struct Chunk {
+  /// Several kinds share a bit of the header.
+  bool may_have(schema::Kind kind) const { return (header.kinds & schema::bit_of(kind)) != 0; }
+
   schema::ChunkHeader header;
   std::shared_ptr<const std::filesystem::path> file;
   std::uint64_t payload_offset = 0;

@@ -49,9 +49,8 @@ bool was_cut_by_ending(const InputFile& file, const ChunkScan& scan) {
   bool has_ended = false;
   for (const Chunk& chunk : scan.chunks) {
     if (chunk.header.lane != schema::kDefinitionLane) continue;
-    const auto holds = [&](schema::Kind kind) { return (chunk.header.kinds & schema::bit_of(kind)) != 0; };
-    has_ended =
-        holds(schema::Kind::kExit) || ((has_ended || holds(schema::Kind::kExec)) && !holds(schema::Kind::kExecFailed));
+    has_ended = chunk.may_have(schema::Kind::kExit) ||
+                ((has_ended || chunk.may_have(schema::Kind::kExec)) && !chunk.may_have(schema::Kind::kExecFailed));
   }
   return has_ended;
 }

@@ -34,7 +34,7 @@ std::uint64_t Stream::calls_present() const {
 
 bool Stream::may_have(schema::Kind kind) const {
   return std::ranges::any_of(lanes, [&](const auto& lane) {
-    const auto has_it = [&](const Chunk& chunk) { return (chunk.header.kinds & schema::bit_of(kind)) != 0; };
+    const auto has_it = [&](const Chunk& chunk) { return chunk.may_have(kind); };
     return lane.first != schema::kDefinitionLane && std::ranges::any_of(lane.second, has_it);
   });
 }

@@ -5,25 +5,20 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 #include <utility>
 
+#include "analyzer/model/environment.h"
 #include "analyzer/render/printable.h"
 
 namespace layertrace::cli {
 namespace {
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
 
 bool locale_is_utf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    if (const std::string_view locale = variable(name); !locale.empty()) return locale.ends_with("8");
+    if (const std::string locale = variable(name); !locale.empty()) return locale.ends_with("8");
   }
   return false;
 }

@@ -108,9 +108,4 @@ Ending run_child(const std::vector<std::string>& command, const Variables& varia
   return ending;
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace layertrace::doctor

@@ -25,7 +25,4 @@ struct Ending {
 Ending run_child(const std::vector<std::string>& command, const Variables& variables,
                  std::chrono::nanoseconds patience = kUsualPatience);
 
-/// Empty if it is not set.
-std::string variable(const char* name);
-
 }  // namespace layertrace::doctor

@@ -1,6 +1,8 @@
 #include "analyzer/doctor/content_checks.h"
 
 #include "analyzer/doctor/child.h"
+#include "analyzer/model/environment.h"
+#include "analyzer/symbols/file_finder.h"
 
 namespace layertrace::doctor {
 namespace {
@@ -118,10 +120,8 @@ Check check_names(const symbols::ElfFile& file) {
   if (file.has_debug_information())
     return {"symbols", kOk, "It has debug information, so stacks give lines for the code that this covers."};
   std::error_code error;
-  if (const std::string id = file.build_id(); id.size() > 2) {
-    const fs::path debug = fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
-    if (fs::exists(debug, error)) return {"symbols", kOk, fmt::format("Its debug file is {}.", debug.string())};
-  }
+  if (const fs::path debug = symbols::installed_debug_path(file.build_id()); fs::exists(debug, error))
+    return {"symbols", kOk, fmt::format("Its debug file is {}.", debug.string())};
   if (file.has_symbol_table()) return {"symbols", kOk, "It has symbols, so stacks name its functions, without lines."};
   return {"symbols", kNote,
           "It is stripped. Without a debug file, stacks show what it does not export as module+0xoffset.",

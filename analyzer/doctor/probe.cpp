@@ -5,6 +5,7 @@
 #include "analyzer/capture/capture.h"
 #include "analyzer/doctor/interruption.h"
 #include "analyzer/launch/launch.h"
+#include "analyzer/model/environment.h"
 #include "analyzer/model/error.h"
 #include "analyzer/report/report.h"
 #include "analyzer/symbols/symbolizer.h"

@@ -7,6 +7,7 @@
 #include "analyzer/doctor/checks.h"
 #include "analyzer/doctor/probe.h"
 #include "analyzer/doctor/probe/known.h"
+#include "analyzer/model/environment.h"
 
 namespace layertrace::doctor {
 namespace {

@@ -1,9 +1,9 @@
 #include "analyzer/import/record_store.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "analyzer/import/numbers.h"
+#include "analyzer/model/environment.h"
 #include "analyzer/model/error.h"
 
 namespace layertrace::imports {
@@ -13,8 +13,8 @@ constexpr std::size_t kMostReserved = 1U << 22U;
 
 std::size_t sort_bytes() {
   constexpr std::size_t kDefault = 80U << 20U;
-  const char* text = std::getenv("LAYERTRACE_SORT_BYTES");
-  if (text == nullptr || *text == '\0') return kDefault;
+  const std::string text = variable("LAYERTRACE_SORT_BYTES");
+  if (text.empty()) return kDefault;
   const std::optional<std::int64_t> bytes = parse_integer(text);
   if (!bytes || *bytes < 0) throw Error("LAYERTRACE_SORT_BYTES needs a number of bytes; got '{}'", text);
   return *bytes;

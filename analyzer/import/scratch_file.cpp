@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "analyzer/model/environment.h"
 #include "analyzer/model/error.h"
 
 namespace layertrace::imports {
@@ -14,8 +15,7 @@ namespace {
 
 /// /tmp is often held in memory, which is what a scratch file is meant to spare.
 std::string scratch_directory() {
-  const char* chosen = std::getenv("TMPDIR");
-  if (chosen != nullptr && *chosen != '\0') return chosen;
+  if (std::string chosen = variable("TMPDIR"); !chosen.empty()) return chosen;
   return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 

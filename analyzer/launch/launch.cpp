@@ -12,6 +12,7 @@
 #include <cstdlib>
 
 #include "analyzer/launch/obstacles.h"
+#include "analyzer/model/environment.h"
 #include "analyzer/model/error.h"
 #include "analyzer/model/installation.h"
 
@@ -87,8 +88,7 @@ std::map<std::string, std::string> variables_to_preload(const fs::path& shim) {
   if (shim.native().find(' ') != std::string::npos)
     variables = {{"LD_PRELOAD", shim.filename()}, {"LD_LIBRARY_PATH", shim.parent_path()}};
   for (auto& [name, value] : variables) {
-    if (const char* rest = std::getenv(name.c_str()); rest != nullptr && *rest != '\0')
-      value += fmt::format(":{}", rest);
+    if (const std::string rest = variable(name.c_str()); !rest.empty()) value += ":" + rest;
   }
   return variables;
 }

@@ -28,10 +28,8 @@ int richness(const ElfFile& file) { return (file.has_debug_information() ? 2 : 0
 
 /// Where distributions and `objcopy --add-gnu-debuglink` keep a module's debug file.
 std::vector<fs::path> debug_paths(const Module& module, const ElfFile* file) {
-  if (module.build_id.size() <= 2 || module.build_id.find_first_not_of("0123456789abcdef") != std::string::npos)
-    return {};
-  std::vector<fs::path> paths{
-      fmt::format("{}/.build-id/{}/{}.debug", kDebugRoot, module.build_id.substr(0, 2), module.build_id.substr(2))};
+  std::vector<fs::path> paths{installed_debug_path(module.build_id)};
+  if (paths[0].empty()) return {};
   GElf_Word checksum = 0;
   if (const char* name = file == nullptr ? nullptr : dwelf_elf_gnu_debuglink(file->handle(), &checksum)) {
     const fs::path directory = file->path().parent_path();
@@ -42,6 +40,11 @@ std::vector<fs::path> debug_paths(const Module& module, const ElfFile* file) {
 }
 
 }  // namespace
+
+fs::path installed_debug_path(const std::string& build_id) {
+  if (build_id.size() <= 2 || build_id.find_first_not_of("0123456789abcdef") != std::string::npos) return {};
+  return fmt::format("{}/.build-id/{}/{}.debug", kDebugRoot, build_id.substr(0, 2), build_id.substr(2));
+}
 
 FileFinder::FileFinder(std::vector<fs::path> places) : places_(std::move(places)) {
   for (const fs::path& place : places_) {

@@ -11,6 +11,9 @@
 
 namespace layertrace::symbols {
 
+/// Where distributions keep the debug file of a build. Empty if the id is malformed.
+std::filesystem::path installed_debug_path(const std::string& build_id);
+
 struct FoundFile {
   std::unique_ptr<ElfFile> file;  // the richest one that is provably the recorded build, or null
   bool other_build_at_path = false;
