@@ -85,8 +85,9 @@ CUDA_HOOK(cudaFreeHost, (void* block), return release(call, block);)
 CUDA_STREAM_HOOK(cudaFreeAsync, _ptsz, (void* block, Stream stream),
                  return release(call, block, stream);)
 
-CUDA_HOOK(cudaHostRegister, (void* block, size_t size, unsigned flags), return call(no_details, block, size, flags);)
-CUDA_HOOK(cudaHostUnregister, (void* block), return call(no_details, block);)
+CUDA_HOOK(cudaHostRegister, (void* block, size_t size, unsigned flags),
+          return call(allocation(DeviceSpace::kPinned, &block, size), block, size, flags);)
+CUDA_HOOK(cudaHostUnregister, (void* block), return release(call, block);)
 
 CUDA_STREAM_HOOK(cudaMemcpy, _ptds, (void* to, const void* from, size_t size, Kind kind),
                  return call(copy(kind, size), to, from, size, kind);)

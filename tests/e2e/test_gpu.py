@@ -181,6 +181,12 @@ def test_a_free_that_fails_frees_nothing(cupti):
     assert report.row("leaks", space="device")["total_bytes"] == 777
 
 
+@pytest.mark.parametrize("cupti", ["", "off"])
+def test_registered_memory_is_pinned(cupti):
+    pinned = on_double("gpu_lives", "registered", LAYERTRACE_CUPTI=cupti).row("memory", space="pinned")
+    assert [pinned[column] for column in ("allocations", "frees", "peak_bytes", "live_bytes")] == [2, 1, 12288, 4096]
+
+
 def test_several_devices_threads_and_streams():
     report = on_double("gpu_lives", "devices", devices=4)
     assert_kernels_are(report, truth().rows("kernel"))

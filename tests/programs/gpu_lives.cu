@@ -76,6 +76,12 @@ int main(int, char** arguments) {
     OK(cudaMalloc(&block, 777));
     CHECK(cudaFreeHost(block) != cudaSuccess);
   }
+  if (way == "registered") {
+    alignas(4096) static char blocks[2][8192];
+    OK(cudaHostRegister(blocks[0], 8192, cudaHostRegisterDefault));
+    OK(cudaHostRegister(blocks[1], 4096, cudaHostRegisterDefault));
+    OK(cudaHostUnregister(blocks[0]));
+  }
   if (way == "unfinished") work<<<5'000'000, 32>>>();
   if (way == "_exit") _exit(0);
   if (way == "exec") execlp("true", "true", nullptr);
