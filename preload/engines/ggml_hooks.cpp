@@ -12,8 +12,14 @@ namespace {
 
 using schema::Word;
 
+std::uint64_t new_holding() {
+  static constinit std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
 struct Sharing {
-  EvalCallback callback = nullptr;  // the program's
+  std::uint64_t holding = new_holding();  // see Call
+  EvalCallback callback = nullptr;        // the program's
   void* data = nullptr;
   const Tensor* wanted = nullptr;  // by the program, since it was last told of a node
   bool is_borrowed = false;
@@ -22,6 +28,11 @@ struct Sharing {
 
 /// Only schedulers that were made through our hook are here. On any other, a callback may have been set unseen.
 constinit libraries::HandleTable<Sharing> schedulers;
+
+/// A scheduler runs the graph that it has allocated again and again, until it is reset or fails.
+void on_letting_go(Scheduler* scheduler) {
+  if (Sharing* sharing = schedulers.find(scheduler)) sharing->holding = new_holding();
+}
 
 /// The scheduler asks of each node whether to stop behind it, and tells of those at which it did. The program is asked
 /// of every node, and told only of its own.
@@ -56,11 +67,17 @@ int compute_scheduled(int (*real)(Scheduler*, Graph*), const void* return_addres
   if (real == nullptr) return kFailed;
   ThreadState* thread = recorded_thread();
   Sharing* sharing = schedulers.find(scheduler);
-  const Call call{reinterpret_cast<void*>(real), return_address, graph, scheduler, sharing != nullptr};
+  const Call call{reinterpret_cast<void*>(real), return_address, graph, scheduler,
+                  sharing == nullptr ? 0 : sharing->holding};
+  const auto run = [&] {
+    const int status = real(scheduler, graph);
+    if (status != kSuccess) on_letting_go(scheduler);
+    return status;
+  };
   if (thread == nullptr || !thread->begin(call)) {
     // An exception may have left it borrowed for another thread's pass.
     if (sharing != nullptr && sharing->thread != thread) sharing->thread = nullptr;
-    return real(scheduler, graph);
+    return run();
   }
   const auto set_callback = thread->library().set_callback;
   // With any callback at all the scheduler waits for each device, so it gets ours only if there is a stop to make.
@@ -71,7 +88,7 @@ int compute_scheduled(int (*real)(Scheduler*, Graph*), const void* return_addres
     set_callback(scheduler, to_us ? on_node : sharing->callback, to_us ? sharing : sharing->data);
   };
   lend(thread->next_stop() != nullptr);
-  const int status = real(scheduler, graph);
+  const int status = run();
   thread->end(status == kSuccess);
   lend(false);
   return status;
@@ -109,6 +126,17 @@ LOCAL_HOOK(Scheduler*, ggml_backend_sched_new, (Word a, Word b, Word c, Word d, 
 LOCAL_HOOK(void, ggml_backend_sched_free, (Scheduler* scheduler),
            schedulers.forget(scheduler);
            if (real != nullptr) real(scheduler);)
+
+// The last two reset it, by a call that the compiler may have inlined.
+LOCAL_HOOK(void, ggml_backend_sched_reset, (Scheduler* scheduler),
+           on_letting_go(scheduler);
+           if (real != nullptr) real(scheduler);)
+LOCAL_HOOK(bool, ggml_backend_sched_reserve, (Scheduler* scheduler, Graph* graph),
+           on_letting_go(scheduler);
+           return real != nullptr && real(scheduler, graph);)
+LOCAL_HOOK(void, ggml_backend_sched_reserve_size, (Scheduler* scheduler, Graph* graph, std::size_t* sizes),
+           on_letting_go(scheduler);
+           if (real != nullptr) real(scheduler, graph, sizes);)
 
 LOCAL_HOOK(void, ggml_backend_sched_set_eval_callback, (Scheduler* scheduler, EvalCallback callback, void* data),
            Sharing* sharing = schedulers.find(scheduler);

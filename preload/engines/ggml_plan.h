@@ -57,6 +57,11 @@ struct Plan {
   /// Brings shapes, work and scripts up to date.
   void describe(const Library& library, Workspace& work, runtime::Recording& recording);
 
+  /// Call once the plan is up to date for a graph, which a scheduler holds under `Call::holding`.
+  void vouch_for(std::span<Tensor* const> graph, std::uint64_t holding);
+  /// Whether it still is. This reads few tensors: the last pass's weights have pushed them all out of the caches.
+  bool is_vouched_for(std::span<Tensor* const> graph, std::uint64_t holding) const;
+
   /// Gives `write` the records that go between an operator's beginning and its end.
   template <class Write>
   void write_details(const Operator& one, Write&& write) const {
@@ -67,6 +72,7 @@ struct Plan {
   }
 
   std::uint64_t key = 0;
+  std::uint64_t vouched_holding = 0, vouched_nodes = 0;
   schema::StringId name{};
   const Tensor* tokens = nullptr;     // the input that picks rows of the embedding
   const Tensor* positions = nullptr;  // likewise, of an embedding of positions

@@ -47,6 +47,12 @@ std::uint64_t shapes_key_of(const Operator& one) {
   return digest.value();
 }
 
+std::uint64_t nodes_key_of(std::span<Tensor* const> graph) {
+  Digest digest;
+  for (const Tensor* node : graph) digest.add(node);
+  return digest.value();
+}
+
 void prefetch(const Tensor* tensor) {
   const auto* bytes = reinterpret_cast<const char*>(tensor);
   for (std::size_t at = 0; at < sizeof(Tensor); at += 64) __builtin_prefetch(bytes + at);
@@ -113,6 +119,18 @@ std::uint64_t Plan::key_of(std::span<Tensor* const> graph) {
     whole.add(digest.value());
   }
   return whole.value();
+}
+
+void Plan::vouch_for(std::span<Tensor* const> graph, std::uint64_t holding) {
+  vouched_holding = holding;
+  vouched_nodes = nodes_key_of(graph);
+}
+
+bool Plan::is_vouched_for(std::span<Tensor* const> graph, std::uint64_t holding) const {
+  // ggml has no call that resizes a held graph, but a program can write to its tensors. That shows at its ends.
+  const auto is_unchanged = [](const Operator& one) { return one.shapes_key == shapes_key_of(one); };
+  return holding != 0 && holding == vouched_holding && nodes_key_of(graph) == vouched_nodes &&
+         is_unchanged(operators[0]) && is_unchanged(operators.back());
 }
 
 void Plan::describe(const Library& library, Workspace& work, runtime::Recording& recording) {

@@ -92,15 +92,20 @@ bool ThreadState::can_read(const Call& call) {
 
 Plan* ThreadState::plan_for(const Call& call, runtime::Recording& recording) {
   const std::span<Tensor* const> graph(library_.nodes(call.graph), library_.node_count(call.graph));
+  for (Plan& plan : plans_) {
+    if (plan.is_vouched_for(graph, call.holding)) return &plan;
+  }
   const std::uint64_t key = Plan::key_of(graph);
   Plan* plan = std::ranges::find(plans_, key, &Plan::key);
   if (plan == plans_.end()) {
     plan = &plans_[plans_made_++ % plans_.size()];
+    plan->vouched_holding = 0;
     plan->key = plan->make(library_, graph, engine_at(call.return_address), work_, recording) ? key : 0;
     if (plan->key == 0) recording.session().recorder.count_loss(schema::LossCounter::kNoMemory);
   }
   if (plan->key == 0 || plan->operators.empty()) return nullptr;
   plan->describe(library_, work_, recording);
+  plan->vouch_for(graph, call.holding);
   return plan;
 }
 
@@ -142,7 +147,7 @@ bool ThreadState::begin(const Call& call) {
   Cuts cuts = detail() == Detail::kOperators ? Cuts::kAtOperators : Cuts::kAtModules;
   if (plan->modules.size() == 1 && plan->modules[0].name == schema::StringId{} && cuts == Cuts::kAtModules) {
     cuts = Cuts::kNone;
-  } else if (!call.knows_callback) {
+  } else if (call.holding == 0) {
     cuts = Cuts::kNone;
     note_once(kUnscheduled, Gravity::kInfo, "ggml_without_scheduler",
               "ggml: blocks and operators have no times in graphs that were run without a scheduler, or with one "

@@ -18,7 +18,9 @@ struct Call {
   const void* return_address;
   Graph* graph;
   Scheduler* scheduler = nullptr;
-  bool knows_callback = false;  // whatever the program has set on the scheduler
+  /// The same for calls between which the scheduler has held on to its graph, and for no others. Zero if its creation
+  /// was not seen, and so neither perhaps the callback that the program has set.
+  std::uint64_t holding = 0;
 };
 
 /// What the adapter keeps for a thread. It holds string ids, so it belongs to the thread's stream.

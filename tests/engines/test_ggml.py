@@ -58,6 +58,13 @@ def test_a_pass_that_the_program_disturbs_goes_as_it_would_have(program, how, de
     assert blocks_of(report, "macs")[-1] == calls[-1] * MACS[-1]
 
 
+@pytest.mark.parametrize("engine", ["llama", "whisper"])
+@pytest.mark.parametrize("how", ["reset", "reserve", "in place"])
+def test_a_graph_that_changes_at_the_same_addresses_is_read_again(engine, how):
+    report = trace_unchanged(build("./rebuilt", "ggml_rebuilt.c", *linking(engine, *LIBRARIES)), how)
+    assert report.row("layers", path="ggml")["macs"] == (4 + 4 + 1 + 1) * 64 * 64
+
+
 def test_a_graph_on_a_gpu_is_named_but_never_waited_for():
     """Mesa's software Vulkan device is a GPU as far as ggml can tell. The program prints how often it is waited for."""
     program = build("./graphs", "ggml_graphs.c", *linking("llama", *LIBRARIES))
