@@ -59,6 +59,13 @@ std::FILE* stand_in_for_profile(std::string_view path) {
   return thread == nullptr || thread->profile == nullptr ? nullptr : thread->profile->open_stream();
 }
 
+/// A profiled session that fails to load logs this as an error, and no option silences it alone.
+bool is_about_our_profile(std::string_view text) {
+  const PerThread* thread = threads.find(runtime::current_thread());
+  return thread != nullptr && thread->profile != nullptr &&
+         text.find("Could not write a profile because no model was loaded") != std::string_view::npos;
+}
+
 Obstacle obstacle_in(const Settings& settings) {
   // That variable lets a model file switch profiling on.
   if (settings.profiles || runtime::flag("ORT_LOAD_CONFIG_FROM_MODEL")) return Obstacle::kProgramsOwn;
@@ -113,6 +120,7 @@ bool begin_creating(const Settings& settings) {
   thread->profile = &profiles[index];
   thread->needs_sweeps = !settings.has_one_thread || settings.shares_threads;
   hooks::stand_in = stand_in_for_profile;
+  hooks::is_about_adapter = is_about_our_profile;
   return true;
 }
 

@@ -174,7 +174,13 @@ DELIMITED(__getdelim)
 TRANSFER(ssize_t, getline, kStreamRead, file, 0, counted(result), (char** line, size_t* room, FILE* file),
          (line, room, file))
 
-ITEMS(fwrite, kStreamWrite)
+HOOK(size_t, fwrite, (void* data, size_t size, size_t count, FILE* file)) {
+  const auto is_ours = file == stderr && size == 1 ? is_about_adapter.load() : nullptr;
+  if (is_ours != nullptr && is_ours({static_cast<const char*>(data), count})) return count;
+  return transfer(
+      FileOperation::kStreamWrite, file, size * count, [&] { return REAL(fwrite)(data, size, count, file); },
+      [&](size_t result) { return size * result; });
+}
 ITEMS(fwrite_unlocked, kStreamWrite)
 PUT_TEXT(fputs)
 PUT_TEXT(fputs_unlocked)
