@@ -249,6 +249,10 @@ Table make_layers_table(const LayerRows& layers, const derive::RangeTree& tree) 
   columns.push_back({"bottleneck", Unit::kText,
                      "Inferred: compute, memory_bandwidth, copy, launch, synchronization, host or io.",
                      [&](const Row& row) { return bottleneck_of(row, layers); }});
+  columns.push_back(
+      {"stands_for", Unit::kRatio,
+       "The time of all its model's runs over that of the profiled ones. Null unless some were unprofiled.",
+       [](const Row& row) { return null_unless(row.stands_for != 1, row.stands_for); }});
   return make_table<Row>("layers", "Each node of the layer tree, summed over steps, threads and processes.",
                          layers.rows, columns);
 }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "analyzer/diff/headline.h"
+#include "analyzer/model/pass_names.h"
 
 namespace layertrace::diff {
 namespace {
@@ -193,6 +194,13 @@ Conclusions conclude(const Comparison& comparison, Shortener shorten) {
   for (const GroupChange& group : comparison.groups) {
     const std::string own = add_group(group, shorten, list);
     if (clause.empty()) clause = own;
+  }
+  // Steps whose inside was not seen change with the layers of those that were profiled.
+  if (comparison.groups.front().name.find(kUnprofiledSuffix) != std::string::npos && list.front().is_change) {
+    const auto cause = std::ranges::find_if(list, [&](const Conclusion& one) {
+      return one.is_of_part() && one.is_change && one.is_loss == list.front().is_loss;
+    });
+    if (cause != list.end()) clause += ", and " + cause->brief;
   }
   // The other figures of steps would only say it again.
   const bool steps_changed = std::ranges::any_of(comparison.groups, [](const GroupChange& group) {

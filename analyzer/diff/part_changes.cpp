@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "analyzer/diff/pace.h"
+#include "analyzer/model/pass_names.h"
 
 namespace layertrace::diff {
 namespace {
@@ -95,6 +96,8 @@ class Comparer {
  private:
   void list(const Side& side) {
     for (const Part& part : side.parts) {
+      // It is the whole step, and with no layer to hold it against, the machine's speed would pass for its change.
+      if (!part.parent && part.key.ends_with(kUnprofiledSuffix)) continue;
       if (!side.find(part.key) || !listed_.try_emplace(part.key, result_.parts.size()).second) continue;
       PartChange entry{part.key};
       if (part.parent) entry.parent = listed_.at(side.parts[*part.parent].key);

@@ -35,6 +35,7 @@ double on_gpu(const Row& row) {
 struct Outlier {
   double calls() const { return measure == on_gpu ? block["calls"].number() : timed_calls(block); }
   double excess() const { return (measure(block) - measure(peer)) * calls(); }
+  double excess_in_all_runs() const { return excess() * std::max(block["stands_for"].number(), 1.0); }
 
   /// On a busy machine half of any block's calls may be interrupted. Only its fastest then shows what it costs.
   bool may_be_chance() const { return measure == median && peer["p95_ns"].number() >= median(block); }
@@ -94,7 +95,7 @@ std::vector<Outlier> outliers_of(const Table& layers, const Table& layer_phases)
       }
     }
   }
-  std::ranges::stable_sort(outliers, std::greater(), &Outlier::excess);
+  std::ranges::stable_sort(outliers, std::greater(), &Outlier::excess_in_all_runs);
   return outliers;
 }
 
@@ -194,7 +195,7 @@ Finding finding_of(const Tables& tables, const Outlier& outlier, const Preemptio
                              qualify(outlier), humanize(own, Unit::kNanos), humanize(usual, Unit::kNanos),
                              outlier.are_alike ? "" : " It is not built as they are.", work.sentences),
       .advice = std::string(advice_for(outlier, work.kind, !allocation.empty())),
-      .stake = {is_on_host ? Resource::kHost : Resource::kDevice, outlier.excess(), working_time(tables)}};
+      .stake = {is_on_host ? Resource::kHost : Resource::kDevice, outlier.excess_in_all_runs(), working_time(tables)}};
   if (const std::optional<Parts> part = blame(layers, outlier, outlier.block, outlier.peer)) {
     finding.message += fmt::format(" Most of the difference is in {}{}.", path_below(part->own, outlier.block),
                                    is_on_host && is_in_self_time(layers, *part) ? " itself, not in its parts" : "");

@@ -87,6 +87,10 @@ def test_layers_of_the_first_runs_and_the_planted_slow_block(driver):
     assert model["self_ns"] == model["total_ns"] - inside > 0
     for block in blocks_of(report):
         assert block["share"] == pytest.approx(block["total_ns"] / model["total_ns"], abs=1e-4)
+        assert block["stands_for"] == pytest.approx(1 + rest["total_ns"] / model["total_ns"], rel=1e-3)
+    _, _, usual, _, _, slow = sorted(block["p50_ns"] for block in blocks_of(report))
+    stake = report.row("findings", code="slow_layer")["stake_ns"]
+    assert stake == pytest.approx((slow - usual) * PROFILED * model["stands_for"], rel=1e-3)
 
     (up,) = report.rows("layers", parent="stack.onnx/encoder/layer.4/up")
     assert (up["input_shapes"], up["output_shapes"], up["macs"]) == (
@@ -106,6 +110,28 @@ def test_other_ways_to_make_run_and_leave_a_session(driver, scenario):
     check_no_stray_files()
     # The profiler has kept a record of each node in each run, about a megabyte in all.
     assert not growing(report)
+
+
+@pytest.mark.parametrize("content", [None, b"no model"])
+def test_a_model_that_fails_to_load_gets_no_complaint_about_our_profile(driver, content):
+    if content:
+        Path("bad.onnx").write_bytes(content)
+    command = [*driver("plain", 1)[:-1], "bad.onnx"]
+    plain, traced = run(*command), run(*command, env=preloaded("capture"))
+    assert plain.returncode == traced.returncode == 1
+    assert traced.stderr.splitlines()[-1] == plain.stderr.splitlines()[-1] and b"profile" not in traced.stderr
+
+
+def test_the_programs_own_profile_still_gets_that_complaint(driver):
+    done = run(*driver("own_profile", 1)[:-1], "absent.onnx", env=preloaded("capture"))
+    assert b"Could not write a profile" in done.stderr
+
+
+def test_unprofiled_runs_are_steps_of_a_diff_and_no_layer(in_c):
+    for capture in "base", "new":
+        succeed(*in_c("plain", 100), env=preloaded(capture))
+    paths = {row["path"] for row in json.loads(text("diff", "base", "new", "--format", "json"))["diff_layers"]}
+    assert "stack.onnx/encoder/layer.4" in paths and "stack.onnx (unprofiled)" not in paths
 
 
 def test_threads_that_share_a_session(driver):
