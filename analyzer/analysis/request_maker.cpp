@@ -73,6 +73,7 @@ Request RequestMaker::make(const Parts& parts, bool is_marked, bool overlaps, co
   Request request{.process = spans_.process, .name = first.name, .start = whole.start, .end = whole.end};
   for (const Span* part : parts) {
     request.partial = request.partial || part->partial;
+    request.paused += part->paused;
     if (!overlaps) request.end = std::max(request.end, part->done());
     if (part->label.tokens) request.tokens = request.tokens.value_or(0) + *part->label.tokens;
   }

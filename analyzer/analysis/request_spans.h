@@ -40,6 +40,7 @@ struct Span {
   std::optional<std::uint64_t> id;
   derive::Role role = derive::Role::kNone;
   bool partial = false;
+  Nanos paused = 0;  // by the recorder
   std::unique_ptr<OwnWork> own_work{};
 };
 
@@ -98,6 +99,7 @@ struct Request {
   SizeSource size_source = SizeSource::kName;
   Nanos start = 0;
   Nanos end = 0;
+  Nanos paused = 0;
   derive::SparseTimes stages{};
   std::optional<std::uint64_t> batch_size;
   std::optional<std::uint64_t> padded_size;

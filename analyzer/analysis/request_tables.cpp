@@ -234,7 +234,14 @@ Table group_table(const std::vector<Group>& groups) {
        {"p99_stage", Unit::kText, "The stage in which it is furthest above that stage's median.",
         [](const Row& row) { return row.p99_stage ? Cell(kStageColumns[*row.p99_stage].name) : Cell(); }},
        {"p99_stage_extra_ns", Unit::kNanos, "By how much.",
-        [](const Row& row) { return null_unless(row.p99_stage.has_value(), row.p99_stage_extra); }}});
+        [](const Row& row) { return null_unless(row.p99_stage.has_value(), row.p99_stage_extra); }},
+       {"p99_stall_extra_ns", Unit::kNanos,
+        "How much longer the recorder paused in it than in the median one, if it is known to have. Stages include "
+        "that.",
+        [](const Row& row) {
+          const Nanos extra = row.at(99).paused - row.at(50).paused;
+          return null_unless(extra > 0, extra);
+        }}});
   return make_table<Row>("request_groups",
                          "The requests or batches of one name, model and phase; and the same for each batch size.",
                          groups, columns);

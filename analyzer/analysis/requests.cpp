@@ -134,11 +134,17 @@ class RequestAnalysis final : public Analysis {
 
   void on_close(const derive::RangeClosed& range) {
     settle_early_operator(range);
+    if (range.paused() != 0) {
+      for (Span& step : std::ranges::equal_range(spans_.steps.list, range.start, {}, &Span::start)) {
+        if (step.end == range.end) step.paused = range.paused();
+      }
+    }
     const auto [first, last] = open_.equal_range(range.start);
     for (auto entry = first; entry != last; ++entry) {
       Span& span = entry->second.spans->list[entry->second.index];
       if (span.name != context_.ranges[range.node].name || (range.thread && range.thread != span.thread)) continue;
       span.end = range.end;
+      span.paused = range.paused();
       span.partial = span.partial || !range.finished;
       open_.erase(entry);
       return;

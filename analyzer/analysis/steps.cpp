@@ -77,11 +77,10 @@ class StepAnalysis final : public Analysis {
 
  private:
   void on_range(const derive::RangeClosed& range) {
-    const Nanos paused = range.end - range.start - range.total;
-    if (paused == 0 || !range.timed) return;
+    if (range.paused() == 0) return;
     const auto own = std::span(rows_).subspan(first_of_process_);
     for (Row& row : std::ranges::equal_range(own, range.start, {}, [](const Row& one) { return one.step.start; })) {
-      if (row.step.end == range.end) row.paused = paused;
+      if (row.step.end == range.end) row.paused = range.paused();
     }
   }
 

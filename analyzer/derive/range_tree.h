@@ -95,6 +95,8 @@ struct RangeLeft : Moment {
 
 /// One call of a range.
 struct RangeClosed {
+  Nanos paused() const { return timed ? end - start - total : 0; }
+
   RangeNodeId node;
   Nanos start;
   Nanos end;

@@ -27,6 +27,11 @@ constexpr std::array kStages{Stage{"queue", "queue_ns", "in the queue"},
                              Stage{"postprocess", "postprocess_ns", "after the model ran"},
                              Stage{"idle", "idle_ns", "with none of its work running"}};
 
+/// With no GPU, that stage is elapsed time on the host.
+std::string_view place_of(const Stage& stage, const Row& group) {
+  return stage.name == "device" && group["upload_ns"].is_null() ? "computing or blocked" : stage.place;
+}
+
 std::string title_of(const Row& group) {
   const bool are_batches = group["kind"].text() == "batch";
   const std::string noun = phase_before(group).append(group["kind"].text());
@@ -69,7 +74,7 @@ void show_stages(Page& page, const Row& group) {
   std::vector<std::string> parts;
   for (const Stage& stage : kStages) {
     if (group[stage.column].number() * 200 > group["mean_ns"].number())
-      parts.push_back(fmt::format("{} {}", group.human(stage.column), stage.place));
+      parts.push_back(fmt::format("{} {}", group.human(stage.column), place_of(stage, group)));
   }
   if (parts.size() > 1 || group["queue_ns"].number() > 0)
     page.paragraph(
@@ -103,8 +108,13 @@ void show_slowest(Page& page, const Row& group) {
   std::string text = fmt::format("The p99 (number {}) took {} more than the median.", group.human("p99_index"),
                                  humanize(extra, Unit::kNanos));
   const auto* const stage = std::ranges::find(kStages, group["p99_stage"].text(), &Stage::name);
-  if (stage != kStages.end() && group["p99_stage_extra_ns"].number() * 4 > extra)
-    text += fmt::format(" It spent {} more than usual {}.", group.human("p99_stage_extra_ns"), stage->place);
+  const double paused = group["p99_stall_extra_ns"].number();
+  if (stage != kStages.end() && (group["p99_stage_extra_ns"].number() - paused) * 4 > extra)
+    text += fmt::format(" It spent {} more than usual {}.", group.human("p99_stage_extra_ns"), place_of(*stage, group));
+  if (paused * 10 > extra) {
+    text += fmt::format(" The recorder paused in it for {} more than usual, which an untraced run would be spared.",
+                        group.human("p99_stall_extra_ns"));
+  }
   if (group["p99_tokens"].number() != group["p50_tokens"].number())
     text += fmt::format(" It had {} tokens against {}.", group.human("p99_tokens"), group.human("p50_tokens"));
   page.paragraph(text);

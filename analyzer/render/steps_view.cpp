@@ -68,7 +68,7 @@ std::string describe_verdict(const Row& series) {
   if (verdict.empty() && series["total_ns"].number() == 0) return "No verdict: these steps took no time of their own.";
   if (verdict.empty()) return "No verdict: some or all of the GPU's work, or of its launches, was not recorded.";
   if (verdict == "host-bound" && series["gpu_busy_ns"].number() == 0)
-    return fmt::format("Host-bound: {} of the time goes to the CPU's own work, with no GPU.",
+    return fmt::format("Host-bound: {} of the time goes to the host, computing or blocked, with no GPU.",
                        series.human("bound_share"));
   return fmt::format("{}: {} of the time {}.", capitalized(verdict), series.human("bound_share"),
                      wording_of(kCauses, verdict));

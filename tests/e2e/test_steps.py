@@ -4,6 +4,7 @@ import statistics
 
 import pytest
 
+from support import forge
 from support.chrome_trace import annotation, call, kernel, operator, span, write
 from support.cuda_double import TRACES, double_env, needs_double, needs_traces
 from support.toolkit import built
@@ -255,6 +256,23 @@ def test_stages_percentiles_and_what_the_p99_waited_for():
     assert group["per_s"] == pytest.approx(200 / 398_168e-6)
     assert group["busy_per_s"] == pytest.approx(200 / (200 * 167 + 197 + 2100) * 1e6)
     assert "It spent 499 us more than usual in the queue." in prose("steps", "trace.json")
+
+
+@pytest.mark.parametrize("name", ["request", "step"])
+@pytest.mark.parametrize("paused", [0, 4000])
+def test_the_recorders_pause_in_the_p99_is_not_blamed_on_the_program(name, paused):
+    calls = []
+    for index in range(20):
+        start, is_slow = 100_000 * index, index == 12
+        calls.append(forge.Record(forge.PUSH, start, (0, 1)))
+        if is_slow and paused:
+            calls.append(forge.Record(forge.STALL, start + 500, (paused,)))
+        calls.append(forge.Record(forge.POP, start + 10_000 + 4000 * is_slow, (0,)))
+    capture = forge.write([forge.string(1, name)], calls)
+    assert Report(capture).row("request_groups", p99_index=12)["p99_stall_extra_ns"] == (paused or None)
+    said = prose("steps", capture)
+    assert ("The recorder paused in it for 4.00 us" in said) == bool(paused)
+    assert ("It spent 4.00 us more than usual computing or blocked" in said) == (not paused)
 
 
 def test_each_batch_size_and_its_padding():

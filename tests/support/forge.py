@@ -11,7 +11,7 @@ from support.chunks import checksum
 from support.tracing import ROOT, succeed
 
 STRING, PROCESS, THREAD, MODULE, LOCATION, FRAME, EXIT = 1, 2, 3, 5, 7, 8, 12
-ALLOCATE, FREE, PUSH, POP, SCRIPT = 64, 65, 70, 71, 220
+ALLOCATE, FREE, PUSH, POP, SCRIPT, STALL = 64, 65, 70, 71, 220, 224
 ACTIVITY_LANE = 1 << 31
 SYMBOLS = 1
 
