@@ -97,6 +97,8 @@ class LeakAnalysis final : public Analysis {
       if (!grows[&stack - history.stacks.data()] && event.process.stretch.is_last)
         add_live(stack.place, stack.series.live(), lost_of(stack.place));
     }
+    // What a wrapper script holds is gone before the program that it becomes has started.
+    if (event.process.ending == Process::Ending::kExec && !history.steady) holds_memory = false;
     const Recorded& recorded = event.process.recorded;
     const bool saw_memory = recorded.heap || recorded.host_tensors || !history.stacks.empty();
     checks_.push_back(

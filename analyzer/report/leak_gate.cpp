@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "analyzer/model/error.h"
 #include "analyzer/table/leak_groups.h"
@@ -54,19 +55,29 @@ Sum sum_of(const Measure& measure, const Table& leaks) {
   return sum;
 }
 
+using Names = std::set<std::string>;
+
+/// The processes that leave a gap are often a script's helpers.
+std::string way_around(const Names& programs) {
+  return fmt::format(" That concerns {}; --process checks one program alone.", fmt::join(programs, ", "));
+}
+
 /// What a capture can and cannot say.
 struct Evidence {
   explicit Evidence(const Tables& tables) {
     for (const Row& check : table_named(tables, "leak_checks").all()) {
       judged |= !check["basis"].is_null();
       scanned |= check["scanned"].flag();
-      unscanned += !check["scanned"].flag() && check["holds_memory"].flag() ? 1 : 0;
+      if (!check["holds_memory"].flag()) continue;
+      unscanned += check["scanned"].flag() ? 0 : 1;
+      if (check["basis"].is_null()) unjudged_names.emplace(check["name"].text());
+      if (!check["scanned"].flag()) unscanned_names.emplace(check["name"].text());
     }
     for (const Row& diagnostic : table_named(tables, "diagnostics").all()) {
       const std::string_view code = diagnostic["code"].text();
       const std::string message(diagnostic["message"].text());
-      if (code == "some_too_short_for_growth" || code == "too_few_requests" || code == "heap_sampled" ||
-          code == "unexplained_growth")
+      if (code == "some_too_short_for_growth") doubts_of_growth.push_back(message + way_around(unjudged_names));
+      if (code == "too_few_requests" || code == "heap_sampled" || code == "unexplained_growth")
         doubts_of_growth.push_back(message);
       if (code == "leaks_unreliable" || code == "unmatched_blocks" || code == "built_in_allocator" ||
           code == "missing_process" || code == "damaged" || code == "unreadable")
@@ -91,13 +102,16 @@ struct Evidence {
     if (growth) all.insert(all.end(), doubts_of_growth.begin(), doubts_of_growth.end());
     if (growth && !judged) all.emplace_back("Growth could not be judged.");
     if (scan && !scanned) all.emplace_back("No scan looked for unreachable memory.");
-    if (scan && scanned && unscanned != 0) all.push_back(counted(unscanned, "process", "es") + " had no scan.");
+    if (scan && scanned && unscanned != 0)
+      all.push_back(counted(unscanned, "process", "es") + " had no scan." + way_around(unscanned_names));
     return all;
   }
 
   bool judged = false;
   bool scanned = false;
   double unscanned = 0;
+  Names unjudged_names;
+  Names unscanned_names;
   std::vector<std::string> doubts;
   std::vector<std::string> doubts_of_growth;
 };

@@ -110,3 +110,13 @@ def test_a_server_that_forks_for_each_request_is_not_told_to_run_longer():
     succeed(compile_c("server", FORKING), env=preloaded("capture"))
     assert "5 forked processes" in Report("capture").row("diagnostics", code="too_short_for_growth")["message"]
     assert "600 B live at the end in all together" in prose("report", "capture")
+
+
+def test_a_wrapper_script_leaves_no_gap_and_its_helpers_are_named():
+    gate = ["--fail-on", "growing>1GiB,unreliable"]
+    succeed("sh", "-c", f"exec {PROGRAMS / 'growth'}", env=preloaded("wrapped"))
+    assert layertrace("leaks", "wrapped", *gate).stderr == b""
+
+    succeed("sh", "-c", f"{compile_c('helper', FORKING)}; exec {PROGRAMS / 'growth'}", env=preloaded("helped"))
+    assert b"That concerns helper; --process" in layertrace("leaks", "helped", *gate, status=1).stderr
+    assert layertrace("leaks", "helped", "--process", "growth", *gate).stderr == b""
