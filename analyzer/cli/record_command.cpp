@@ -24,10 +24,8 @@ namespace fs = std::filesystem;
 void finish_capture(const fs::path& directory, const RecordOptions& options) {
   if (!capture::holds_capture(directory)) {
     if (!launch::obstacle_to_writing(directory).empty()) return;  // the shim has said why
-    throw Error(
-        "nothing was recorded, because {} did not load the shim: it may be statically linked, setuid, or built for "
-        "another architecture",
-        options.command.front());
+    throw Error("nothing was recorded, because {0} did not start or did not load the shim. Try: layertrace doctor {0}",
+                options.command.front());
   }
   ProgressBar bar;
   capture::Capture source(std::span(&directory, 1));

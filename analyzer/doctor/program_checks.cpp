@@ -100,9 +100,8 @@ Checks check_program(const std::string& name) {
     }
     const std::string script = std::exchange(file, launch::find_program(program_named_by(interpreter))).string();
     if (const std::string reason = why_unreadable(file); !reason.empty()) {
-      checks.push_back({"script", kProblem,
-                        fmt::format("{} is a script for {}: {}.", script, program_named_by(interpreter), reason),
-                        "Install that, or correct the script's first line."});
+      const launch::Obstacle obstacle = launch::missing_interpreter(program_named_by(interpreter), reason);
+      checks.push_back({"script", kProblem, fmt::format("{} {}.", script, obstacle.reason), obstacle.remedy});
       return checks;
     }
     checks.push_back({"script", kNote,

@@ -30,6 +30,17 @@ fs::path capture_path(const std::string& program, const fs::path& output, pid_t 
                         : output;
 }
 
+/// The kernel says the same of a program that is missing and of one whose interpreter or loader is.
+std::string describe_absence(const std::string& name) {
+  const std::string absent = describe_errno(ENOENT);
+  const fs::path file = find_program(name);
+  if (access(file.c_str(), F_OK) != 0)
+    return access(name.c_str(), X_OK) == 0 ? fmt::format("{}; did you mean ./{}?", absent, name) : absent;
+  const std::vector<std::string> interpreter = interpreter_of(file);
+  if (interpreter.empty()) return "the loader that it names is missing";
+  return "it " + missing_interpreter(interpreter.front(), absent).reason;
+}
+
 /// Returns only if the command cannot be run, with the status for that.
 int become(const std::vector<std::string>& command, const fs::path& shim, const fs::path& capture) {
   setenv("LAYERTRACE_OUTPUT", capture.c_str(), 1);
@@ -41,9 +52,8 @@ int become(const std::vector<std::string>& command, const fs::path& shim, const 
   arguments.push_back(nullptr);
   execvp(arguments[0], arguments.data());
   const int error = errno;
-  const bool is_here = error == ENOENT && command[0].find('/') == std::string::npos && access(arguments[0], X_OK) == 0;
-  fmt::print(stderr, "layertrace: cannot run {}: {}{}\n", command[0], describe_errno(error),
-             is_here ? fmt::format("; did you mean ./{}?", command[0]) : "");
+  fmt::print(stderr, "layertrace: cannot run {}: {}\n", command[0],
+             error == ENOENT ? describe_absence(command[0]) : describe_errno(error));
   return error == ENOENT ? kNotFound : kCannotExecute;
 }
 

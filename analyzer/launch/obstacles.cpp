@@ -8,11 +8,11 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <iterator>
 #include <sstream>
 
 namespace layertrace::launch {
@@ -49,11 +49,11 @@ std::string_view privilege_of(const fs::path& program) {
   return getuid() != 0 && getxattr(program.c_str(), "security.capability", nullptr, 0) > 0 ? "has capabilities" : "";
 }
 
-/// The loader itself has no interpreter either, but unlike a static program it has a name as a library.
-bool has_soname(std::ifstream& file, const Elf64_Phdr& dynamic) {
+/// Libraries, and the loader itself, have no interpreter either, but only a program is marked as one.
+bool is_marked_as_program(std::ifstream& file, const Elf64_Phdr& dynamic) {
   Elf64_Dyn entry{};
   for (std::uint64_t at = 0; at < dynamic.p_filesz && read_at(file, dynamic.p_offset + at, entry); at += sizeof entry) {
-    if (entry.d_tag == DT_SONAME) return true;
+    if (entry.d_tag == DT_FLAGS_1) return (entry.d_un.d_val & DF_1_PIE) != 0;
   }
   return false;
 }
@@ -67,18 +67,18 @@ std::optional<Obstacle> linkage_of(std::ifstream& file) {
         fmt::format("Use a build of the program for {}, or Layertrace on its own kind of machine.", kOwnArchitecture)};
   }
   constexpr const char* kRelink = "Use a build that is linked dynamically with glibc.";
-  bool is_loader = false;
+  bool is_library = false;
   for (std::size_t index = 0; index < header.e_phnum; ++index) {
     Elf64_Phdr segment{};
     if (!read_at(file, header.e_phoff + index * sizeof segment, segment)) return {};
-    if (segment.p_type == PT_DYNAMIC) is_loader = has_soname(file, segment);
+    if (segment.p_type == PT_DYNAMIC) is_library = header.e_type == ET_DYN && !is_marked_as_program(file, segment);
     if (segment.p_type != PT_INTERP) continue;
     std::string loader;
     std::getline(file.seekg(static_cast<std::streamoff>(segment.p_offset)), loader, '\0');
     if (loader.find("ld-musl") == std::string::npos) return {};
     return Obstacle{"is linked with musl rather than glibc", kRelink};
   }
-  if (is_loader) return {};
+  if (is_library) return {};
   return Obstacle{"is statically linked", kRelink};
 }
 
@@ -99,8 +99,21 @@ std::vector<std::string> interpreter_of(const fs::path& script) {
   std::array<char, kLongestLine> line{};
   std::ifstream(script, std::ios::binary).get(line.data(), line.size());
   if (line[0] != '#' || line[1] != '!') return {};
-  std::istringstream words(&line[2]);
-  return {std::istream_iterator<std::string>(words), {}};
+  // To the kernel, a carriage return is part of a word.
+  std::ranges::replace(line, '\t', ' ');
+  std::istringstream text(&line[2]);
+  std::vector<std::string> words;
+  for (std::string word; std::getline(text, word, ' ');) {
+    if (!word.empty()) words.push_back(word);
+  }
+  return words;
+}
+
+Obstacle missing_interpreter(std::string_view interpreter, std::string_view reason) {
+  if (interpreter.ends_with('\r'))
+    return {"has Windows line endings, which spoil its #! line", "Save it with Unix line endings, as dos2unix does."};
+  return {fmt::format("is a script for {}: {}", interpreter, reason),
+          "Install that, or correct the script's first line."};
 }
 
 std::optional<Obstacle> obstacle_in(const fs::path& binary) {

@@ -29,6 +29,9 @@ std::filesystem::path find_program(const std::string& name);
 /// The words after #!, or none if it is no script.
 std::vector<std::string> interpreter_of(const std::filesystem::path& script);
 
+/// Of a script whose interpreter cannot be had, for that reason.
+Obstacle missing_interpreter(std::string_view interpreter, std::string_view reason);
+
 std::optional<Obstacle> obstacle_in(const std::filesystem::path& binary);
 
 /// Why this program, found as a shell would find it, cannot load the shim. Empty if nothing is known against it.

@@ -167,6 +167,22 @@ def test_record_explains_what_it_cannot_trace():
     assert b"statically linked" in layertrace("record", "--", "./static", status=4).stderr
 
 
+def test_record_says_what_is_missing_of_a_program_that_is_there():
+    def complaint(program):
+        return layertrace("record", "--", program, status=127).stderr.decode()
+
+    for line, cause in ("#!/no/such -u\n", "is a script for /no/such"), ("#!/bin/sh\r\n", "Windows line endings"):
+        Path("only-here").write_text(line)
+        Path("only-here").chmod(0o755)
+        assert cause in complaint("./only-here")
+    assert "did you mean ./only-here?" in complaint("only-here")
+    assert "loader that it names" in complaint(compile_c("far", "int main() {}", "-Wl,-I/nowhere/ld.so"))
+    library = compile_c("libgone.so", "void gone() {}", "-shared")
+    program = compile_c("lacking", "int main() {}", "-Wl,--no-as-needed", library)
+    Path(library).unlink()
+    assert f"layertrace doctor {program}" in complaint(program)
+
+
 def test_record_does_not_mix_runs_unasked():
     layertrace("record", "-o", "capture", "--", "true")
     assert b"--append" in layertrace("record", "-o", "capture", "--", "true", status=2).stderr

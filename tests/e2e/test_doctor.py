@@ -197,6 +197,10 @@ def test_programs_that_cannot_load_the_shim(of_program):
     of_program(static).says("loading", "problem", "statically linked")
     of_program(script("wrapper", f"#!{Path(static).resolve()}\n")).says("loading", "problem", "statically linked")
     of_program(script("orphan", "#!/usr/bin/env -S A=1 no-such-one -u\n")).says("script", "problem", "no-such-one:")
+    for line in "#!/bin/sh\r\n", "#!/usr/bin/env sh\r\n":
+        of_program(script("windows", line)).says("script", "problem", "Windows line endings")
+    of_program(compiled("pie", EMPTY, "-static-pie")).says("loading", "problem", "statically linked")
+    of_program(compiled("unnamed.so", EMPTY, "-shared")).says("loading", "unknown", "library")
     of_program(script("loop", "#!./loop\n")).says("script", "problem", "more scripts")
     of_program(compiled("musl", EMPTY, "-Wl,-I/lib/ld-musl-x86_64.so.1")).says("loading", "problem", "musl")
     of_program(compiled("far", EMPTY, "-Wl,-I/nowhere/ld.so")).says("loading", "problem", "/nowhere/ld.so")
