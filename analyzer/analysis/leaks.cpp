@@ -91,18 +91,21 @@ class LeakAnalysis final : public Analysis {
     }
     note_unexplained(event.process, history, explained);
     bool holds_memory = false;
+    std::int64_t live_bytes = 0;
     for (const StackHistory& stack : history.stacks) {
       holds_memory |= stack.series.live().blocks != 0;
+      live_bytes += stack.series.live().bytes;
       // What was live at a pause may have been freed in it.
       if (!grows[&stack - history.stacks.data()] && event.process.stretch.is_last)
         add_live(stack.place, stack.series.live(), lost_of(stack.place));
     }
-    // What a wrapper script holds is gone before the program that it becomes has started.
-    if (event.process.ending == Process::Ending::kExec && !history.steady) holds_memory = false;
+    constexpr std::int64_t kMostOfAShell = 1 << 20;
+    const bool is_wrapper =
+        event.process.ending == Process::Ending::kExec && !history.steady && live_bytes < kMostOfAShell;
     const Recorded& recorded = event.process.recorded;
     const bool saw_memory = recorded.heap || recorded.host_tensors || !history.stacks.empty();
-    checks_.push_back(
-        {&event.process, saw_memory ? history.steady : std::nullopt, scanned_, holds_memory, std::move(gains)});
+    checks_.push_back({&event.process, saw_memory ? history.steady : std::nullopt, scanned_, holds_memory, is_wrapper,
+                       std::move(gains)});
     scanned_ = false;
   }
 
@@ -174,9 +177,10 @@ class LeakAnalysis final : public Analysis {
 
   void diagnose(Diagnostics& diagnostics, const std::vector<Suppressed>& suppressed) const {
     const auto count = [&](auto test) { return static_cast<double>(std::ranges::count_if(checks_, test)); };
-    if (const double unjudged = count([](const LeakCheck& check) { return !check.steady && check.holds_memory; });
-        unjudged != 0) {
-      const bool is_all = count([](const LeakCheck& check) { return check.steady.has_value(); }) == 0;
+    const bool is_all = count([](const LeakCheck& check) { return check.steady.has_value(); }) == 0;
+    const double unjudged = count(
+        [&](const LeakCheck& check) { return !check.steady && check.holds_memory && (is_all || !check.is_wrapper); });
+    if (unjudged != 0) {
       std::string message =
           fmt::format("Growth{}: telling a leak from one-time use takes 4 steps, or 0.2 s of work that repeats.",
                       is_all ? "" : " in " + counted(unjudged, "short process", "es"));

@@ -125,9 +125,7 @@ Table make_leak_checks_table(const std::vector<LeakCheck>& checks) {
        {"end_ns", Unit::kNanos, "The last.",
         of_steady([](const SteadyState& steady) { return steady.points.back().time; })},
        {"scanned", Unit::kFlag, "Whether the scan for unreachable blocks ran to its end.", &LeakCheck::scanned},
-       {"holds_memory", Unit::kFlag,
-        "Whether any recorded block was live at its end, unless it was too short to judge and ended in an exec.",
-        &LeakCheck::holds_memory},
+       {"holds_memory", Unit::kFlag, "Whether any recorded block was live at its end.", &LeakCheck::holds_memory},
        {"lost_events", Unit::kFlag, "Whether some of its calls are missing.",
         [](const LeakCheck& row) { return row.process->may_lack_events(); }},
        {"growth_bytes", Unit::kBytes, "What its growing stacks gained after warm-up. Null if it was not judged.",
@@ -135,7 +133,9 @@ Table make_leak_checks_table(const std::vector<LeakCheck>& checks) {
           std::int64_t bytes = 0;
           for (const auto& [place, gain] : row.gains) bytes += gain;
           return null_unless(row.steady.has_value(), bytes);
-        }}});
+        }},
+       {"wrapper", Unit::kFlag, "Inferred: it was not judged, held under 1 MiB, and ended in an exec.",
+        &LeakCheck::is_wrapper}});
 }
 
 Table make_suppressions_table(const std::vector<Suppressed>& suppressed) {

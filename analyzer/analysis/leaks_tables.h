@@ -51,6 +51,7 @@ struct LeakCheck {
   std::optional<SteadyState> steady;
   bool scanned;
   bool holds_memory;
+  bool is_wrapper;
   std::vector<std::pair<Place, std::int64_t>> gains;  // of its growing stacks
 };
 

@@ -74,6 +74,12 @@ std::string family_of(Subject subject, std::string key) {
   return key;
 }
 
+/// Such a run is a whole step. With no layer to hold it against, the machine's speed would pass for its change.
+void leave_unprofiled_unjudged(PartChange& part) {
+  if (part.parent || !part.key.ends_with(kUnprofiledSuffix)) return;
+  part = {part.key, {}, measured_once(part.change.base, part.change.now), part.quartile};
+}
+
 class Comparer {
  public:
   Comparer(Subject subject, const Parts& base, const Parts& now, double more_preemptions)
@@ -89,6 +95,7 @@ class Comparer {
     find_pace();
     find_peers();
     for (const auto& [index, movement] : movements_) judge(result_.parts[index], movement);
+    for (PartChange& part : result_.parts) leave_unprofiled_unjudged(part);
     find_causes(result_.parts);
     return std::move(result_);
   }
@@ -96,8 +103,6 @@ class Comparer {
  private:
   void list(const Side& side) {
     for (const Part& part : side.parts) {
-      // It is the whole step, and with no layer to hold it against, the machine's speed would pass for its change.
-      if (!part.parent && part.key.ends_with(kUnprofiledSuffix)) continue;
       if (!side.find(part.key) || !listed_.try_emplace(part.key, result_.parts.size()).second) continue;
       PartChange entry{part.key};
       if (part.parent) entry.parent = listed_.at(side.parts[*part.parent].key);

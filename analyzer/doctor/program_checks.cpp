@@ -26,7 +26,9 @@ std::string program_named_by(const std::vector<std::string>& interpreter) {
     return !word.starts_with('-') && word.find('=') == std::string::npos;
   };
   const auto found = std::find_if(interpreter.begin() + 1, interpreter.end(), is_program);
-  return found == interpreter.end() ? interpreter.front() : *found;
+  if (found == interpreter.end()) return interpreter.front();
+  const bool splits_at_any_space = interpreter[1].starts_with("-S");
+  return splits_at_any_space ? found->substr(0, found->find('\r')) : *found;
 }
 
 Check check_libraries(const Libraries& libraries) {
@@ -103,6 +105,10 @@ Checks check_program(const std::string& name) {
       const launch::Obstacle obstacle = launch::missing_interpreter(program_named_by(interpreter), reason);
       checks.push_back({"script", kProblem, fmt::format("{} {}.", script, obstacle.reason), obstacle.remedy});
       return checks;
+    }
+    if (interpreter.back().ends_with('\r')) {
+      checks.push_back({"script", kWarning, fmt::format("{} has Windows line endings, which a shell refuses.", script),
+                        launch::kMendLineEndings});
     }
     checks.push_back({"script", kNote,
                       fmt::format("{} is a script for {}, which is examined here.", script, file.string()),

@@ -35,7 +35,13 @@ double on_gpu(const Row& row) {
 struct Outlier {
   double calls() const { return measure == on_gpu ? block["calls"].number() : timed_calls(block); }
   double excess() const { return (measure(block) - measure(peer)) * calls(); }
-  double excess_in_all_runs() const { return excess() * std::max(block["stands_for"].number(), 1.0); }
+
+  /// Profiled runs stand for the others by their time, of which a window may have cut off any part.
+  double excess_in_all_runs() const {
+    if (block["stands_for"].is_null()) return excess();
+    const double time = measure == on_gpu ? on_gpu(block) * calls() : block["total_ns"].number();
+    return (1 - measure(peer) / measure(block)) * time * block["stands_for"].number();
+  }
 
   /// On a busy machine half of any block's calls may be interrupted. Only its fastest then shows what it costs.
   bool may_be_chance() const { return measure == median && peer["p95_ns"].number() >= median(block); }

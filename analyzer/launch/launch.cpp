@@ -38,7 +38,8 @@ std::string describe_absence(const std::string& name) {
     return access(name.c_str(), X_OK) == 0 ? fmt::format("{}; did you mean ./{}?", absent, name) : absent;
   const std::vector<std::string> interpreter = interpreter_of(file);
   if (interpreter.empty()) return "the loader that it names is missing";
-  return "it " + missing_interpreter(interpreter.front(), absent).reason;
+  const bool is_there = access(interpreter.front().c_str(), F_OK) == 0;
+  return "it " + missing_interpreter(interpreter.front(), is_there ? "that cannot start either" : absent).reason;
 }
 
 /// Returns only if the command cannot be run, with the status for that.

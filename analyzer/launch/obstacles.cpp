@@ -110,8 +110,7 @@ std::vector<std::string> interpreter_of(const fs::path& script) {
 }
 
 Obstacle missing_interpreter(std::string_view interpreter, std::string_view reason) {
-  if (interpreter.ends_with('\r'))
-    return {"has Windows line endings, which spoil its #! line", "Save it with Unix line endings, as dos2unix does."};
+  if (interpreter.ends_with('\r')) return {"has Windows line endings, which spoil its #! line", kMendLineEndings};
   return {fmt::format("is a script for {}: {}", interpreter, reason),
           "Install that, or correct the script's first line."};
 }

@@ -18,6 +18,8 @@ inline constexpr std::string_view kOwnArchitecture = "x86-64";
 /// How many scripts may lead to a binary, as in the kernel.
 inline constexpr int kDeepestScript = 4;
 
+inline constexpr const char* kMendLineEndings = "Save it with Unix line endings, as dos2unix does.";
+
 struct Obstacle {
   std::string reason;  // it follows the program's name
   std::string remedy;

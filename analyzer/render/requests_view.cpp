@@ -109,10 +109,11 @@ void show_slowest(Page& page, const Row& group) {
                                  humanize(extra, Unit::kNanos));
   const auto* const stage = std::ranges::find(kStages, group["p99_stage"].text(), &Stage::name);
   const double paused = group["p99_stall_extra_ns"].number();
-  if (stage != kStages.end() && (group["p99_stage_extra_ns"].number() - paused) * 4 > extra)
+  const double paused_in_stage = group["p99_stage"].text() == "queue" ? 0 : paused;
+  if (stage != kStages.end() && (group["p99_stage_extra_ns"].number() - paused_in_stage) * 4 > extra)
     text += fmt::format(" It spent {} more than usual {}.", group.human("p99_stage_extra_ns"), place_of(*stage, group));
   if (paused * 10 > extra) {
-    text += fmt::format(" The recorder paused in it for {} more than usual, which an untraced run would be spared.",
+    text += fmt::format(" That includes the recorder's own pauses, which took {} more than usual.",
                         group.human("p99_stall_extra_ns"));
   }
   if (group["p99_tokens"].number() != group["p50_tokens"].number())

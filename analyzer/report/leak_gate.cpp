@@ -68,7 +68,7 @@ struct Evidence {
     for (const Row& check : table_named(tables, "leak_checks").all()) {
       judged |= !check["basis"].is_null();
       scanned |= check["scanned"].flag();
-      if (!check["holds_memory"].flag()) continue;
+      if (!check["holds_memory"].flag() || check["wrapper"].flag()) continue;
       unscanned += check["scanned"].flag() ? 0 : 1;
       if (check["basis"].is_null()) unjudged_names.emplace(check["name"].text());
       if (!check["scanned"].flag()) unscanned_names.emplace(check["name"].text());

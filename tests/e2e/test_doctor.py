@@ -199,6 +199,8 @@ def test_programs_that_cannot_load_the_shim(of_program):
     of_program(script("orphan", "#!/usr/bin/env -S A=1 no-such-one -u\n")).says("script", "problem", "no-such-one:")
     for line in "#!/bin/sh\r\n", "#!/usr/bin/env sh\r\n":
         of_program(script("windows", line)).says("script", "problem", "Windows line endings")
+    for line in "#!/bin/sh -e\r\n", "#!/usr/bin/env -S sh\r\n":
+        of_program(script("windows", line)).says("script", "warning", "Windows line endings")
     of_program(compiled("pie", EMPTY, "-static-pie")).says("loading", "problem", "statically linked")
     of_program(compiled("unnamed.so", EMPTY, "-shared")).says("loading", "unknown", "library")
     of_program(script("loop", "#!./loop\n")).says("script", "problem", "more scripts")

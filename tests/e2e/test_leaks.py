@@ -120,3 +120,10 @@ def test_a_wrapper_script_leaves_no_gap_and_its_helpers_are_named():
     succeed("sh", "-c", f"{compile_c('helper', FORKING)}; exec {PROGRAMS / 'growth'}", env=preloaded("helped"))
     assert b"That concerns helper; --process" in layertrace("leaks", "helped", *gate, status=1).stderr
     assert layertrace("leaks", "helped", "--process", "growth", *gate).stderr == b""
+
+
+def test_a_process_that_holds_much_at_its_exec_is_no_wrapper():
+    source = "#include <stdlib.h>\n#include <unistd.h>\nvoid* volatile kept;\n"
+    source += "int main(int n, char** words) { kept = malloc(2 << 20); execv(words[1], words + 1); }"
+    succeed(compile_c("holder", source), PROGRAMS / "growth", env=preloaded("capture"))
+    assert b"concerns holder" in layertrace("leaks", "capture", "--fail-on", "growing>1GiB,unreliable", status=1).stderr

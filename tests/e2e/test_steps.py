@@ -271,7 +271,7 @@ def test_the_recorders_pause_in_the_p99_is_not_blamed_on_the_program(name, pause
     capture = forge.write([forge.string(1, name)], calls)
     assert Report(capture).row("request_groups", p99_index=12)["p99_stall_extra_ns"] == (paused or None)
     said = prose("steps", capture)
-    assert ("The recorder paused in it for 4.00 us" in said) == bool(paused)
+    assert ("the recorder's own pauses, which took 4.00 us more" in said) == bool(paused)
     assert ("It spent 4.00 us more than usual computing or blocked" in said) == (not paused)
 
 

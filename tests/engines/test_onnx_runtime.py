@@ -88,9 +88,9 @@ def test_layers_of_the_first_runs_and_the_planted_slow_block(driver):
     for block in blocks_of(report):
         assert block["share"] == pytest.approx(block["total_ns"] / model["total_ns"], abs=1e-4)
         assert block["stands_for"] == pytest.approx(1 + rest["total_ns"] / model["total_ns"], rel=1e-3)
-    _, _, usual, _, _, slow = sorted(block["p50_ns"] for block in blocks_of(report))
-    stake = report.row("findings", code="slow_layer")["stake_ns"]
-    assert stake == pytest.approx((slow - usual) * PROFILED * model["stands_for"], rel=1e-3)
+    _, _, usual, _, _, slow = sorted(blocks_of(report), key=lambda block: block["p50_ns"])
+    stake = report.row("findings", code="slow_layer")["stake_ns"] / (model["total_ns"] + rest["total_ns"])
+    assert stake == pytest.approx(slow["share"] * (1 - usual["p50_ns"] / slow["p50_ns"]), rel=1e-2)
 
     (up,) = report.rows("layers", parent="stack.onnx/encoder/layer.4/up")
     assert (up["input_shapes"], up["output_shapes"], up["macs"]) == (
@@ -127,11 +127,12 @@ def test_the_programs_own_profile_still_gets_that_complaint(driver):
     assert b"Could not write a profile" in done.stderr
 
 
-def test_unprofiled_runs_are_steps_of_a_diff_and_no_layer(in_c):
-    for capture in "base", "new":
-        succeed(*in_c("plain", 100), env=preloaded(capture))
-    paths = {row["path"] for row in json.loads(text("diff", "base", "new", "--format", "json"))["diff_layers"]}
-    assert "stack.onnx/encoder/layer.4" in paths and "stack.onnx (unprofiled)" not in paths
+def test_a_diff_does_not_judge_unprofiled_runs_as_a_layer(in_c):
+    succeed(*in_c("plain", 100), env=preloaded("capture"))
+    diff = json.loads(text("diff", "capture", "capture", "--format", "json"))
+    judged = {row["path"]: row["noise"] is not None for row in diff["diff_layers"]}
+    assert judged["stack.onnx/encoder/layer.4"] and not judged["stack.onnx (unprofiled)"]
+    assert not [row for row in diff["diagnostics"] if row["severity"] != "info"]
 
 
 def test_threads_that_share_a_session(driver):
