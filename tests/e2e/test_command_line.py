@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import json
@@ -159,6 +160,47 @@ def test_record_passes_a_signal_on_and_dies_of_it():
         process.terminate()
         assert b"INCOMPLETE" in process.stderr.read()
         assert process.wait() == -signal.SIGTERM
+
+
+COUNTS_SIGNALS = """
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+int main(int count, char** arguments) {
+  if (count > 1) setpgid(0, 0);
+  sigset_t both;
+  sigemptyset(&both);
+  sigaddset(&both, SIGRTMIN);  // these are queued, so two never pass for one
+  sigaddset(&both, SIGRTMIN + 1);
+  sigprocmask(SIG_BLOCK, &both, NULL);
+  puts("ready");
+  fflush(stdout);
+  int got = 0;
+  while (sigwaitinfo(&both, NULL) == SIGRTMIN) ++got;
+  return got;
+}
+"""
+
+
+def children_of(pid):
+    def is_child(status):
+        with contextlib.suppress(OSError):  # it has ended
+            return f"\nPPid:\t{pid}\n".encode() in status.read_bytes()
+
+    return list(filter(is_child, Path("/proc").glob("[0-9]*/status")))
+
+
+@pytest.mark.parametrize("own_group", [[], ["yes"]])
+@pytest.mark.parametrize("ways", [[os.kill], [os.killpg], [os.killpg, os.killpg, os.kill]])
+def test_a_signal_reaches_the_program_once_however_it_is_sent(ways, own_group):
+    command = [LAYERTRACE, "record", "-q", "--", compile_c("counts", COUNTS_SIGNALS), *own_group]
+    with once_ready(*command, start_new_session=True) as process:
+        while len(children_of(process.pid)) < 2:  # the witness follows the program
+            assert process.poll() is None
+        for send in ways:
+            send(process.pid, signal.SIGRTMIN)
+        process.send_signal(signal.SIGRTMIN + 1)
+        assert process.wait(timeout=120) == len(ways)
 
 
 def test_record_explains_what_it_cannot_trace():
