@@ -83,7 +83,7 @@ class LeakAnalysis final : public Analysis {
       if (history.is_resident(place.first) && trend.verdict != Verdict::kLate && trend.verdict != Verdict::kSlight)
         explained += trend.gain().bytes;
       Growth& growth = rises_[{trend.verdict, place}];
-      growth.add(trend, history.steady.value());
+      growth.add(trend, history.steady.value(), event.process);
       if (trend.verdict != Verdict::kGrowing) continue;
       grows[trend.history - history.stacks.data()] = true;
       gains.emplace_back(place, trend.gain().bytes);

@@ -32,6 +32,13 @@ std::map<Place, Place> join_script_calls(const std::vector<LeakRow>& rows, const
   return joined;
 }
 
+/// A server and its workers may reach one leak by different stacks, and their rates are then over different steps.
+void weigh(LeakRow& row, const Exposure& group) {
+  const Exposure& own = row.growth->exposure;
+  if (group.steps() != 0) row.step_weight = static_cast<double>(own.steps()) / static_cast<double>(group.steps());
+  row.time_weight = static_cast<double>(own.time()) / static_cast<double>(group.time());
+}
+
 }  // namespace
 
 void rank_leaks(std::vector<LeakRow>& rows, const LayerOf& layer_of, const Catalog& catalog) {
@@ -42,8 +49,14 @@ void rank_leaks(std::vector<LeakRow>& rows, const LayerOf& layer_of, const Catal
     return first == joined.end() ? leader : first->second;
   };
   std::map<Place, std::int64_t> group_bytes;
+  std::map<Place, Exposure> exposures;
   for (const LeakRow& row : rows) {
-    if (row.growth != nullptr) group_bytes[leader_of(row)] += row.growth->bytes;
+    if (row.growth == nullptr) continue;
+    group_bytes[leader_of(row)] += row.growth->bytes;
+    exposures[leader_of(row)].add(row.growth->exposure);
+  }
+  for (LeakRow& row : rows) {
+    if (row.growth != nullptr) weigh(row, exposures.at(leader_of(row)));
   }
   std::ranges::stable_sort(rows, {}, [&](const LeakRow& row) {
     if (row.growth == nullptr) return std::tuple(row.kind, -row.amount.bytes, Place(), std::int64_t{0});

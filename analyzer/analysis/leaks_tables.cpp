@@ -12,7 +12,7 @@ bool is_complete(StackId stack, const Catalog& catalog) {
 
 }  // namespace
 
-void Growth::add(const Trend& trend, const SteadyState& steady) {
+void Growth::add(const Trend& trend, const SteadyState& steady, const Process& process) {
   const Checkpoint& first = steady.points.front();
   const Checkpoint& last = steady.points[trend.samples.size() - 1];
   const std::int64_t gain = trend.gain().bytes;
@@ -22,7 +22,8 @@ void Growth::add(const Trend& trend, const SteadyState& steady) {
     per_step = {per_step.bytes + gain, per_step.units + static_cast<std::int64_t>(last.steps - first.steps)};
   if (steady.basis == Basis::kRequests)
     per_request = {per_request.bytes + gain, per_request.units + last.position - first.position};
-  bytes_per_second += static_cast<double>(gain) * 1e9 / static_cast<double>(std::max<Nanos>(last.time - first.time, 1));
+  time.add(first.time, last.time);
+  exposure.add(process, steady);
   if (trend.levelling_off) levelling_off = levelling_off.value_or(true) && *trend.levelling_off;
   if (trend.history->layers) layers.add(*trend.history->layers);
   if (!leader && trend.leader != nullptr) leader = trend.leader->history->place;
@@ -52,7 +53,7 @@ Table make_leaks_table(const std::vector<LeakRow>& rows, const LayerOf& layer_of
         &LeakRow::live_bytes},
        {"bytes_per_step", Unit::kBytes, "Mean growth after warm-up. Null if it is not growing, or there are no steps.",
         of_growth([](const Growth& growth) { return growth.per_step.cell(); })},
-       {"bytes_per_s", Unit::kBytesPerSecond, "The same for each second, summed over processes.",
+       {"bytes_per_s", Unit::kBytesPerSecond, "The same for each second. Processes that ran at the same time add up.",
         of_growth(&Growth::bytes_per_second)},
        {"stack", Unit::kStack, "Where they were allocated, innermost first.",
         [&](const LeakRow& row) { return output.allocation_stack(row.place.first, row.place.second); }},
@@ -61,7 +62,7 @@ Table make_leaks_table(const std::vector<LeakRow>& rows, const LayerOf& layer_of
        {"bytes_per_request", Unit::kBytes, "Growth for each prompt and its tokens, where the steps are tokens.",
         of_growth([](const Growth& growth) { return growth.per_request.cell(); })},
        {"projected_hour_bytes", Unit::kBytes, "An extrapolation: its growth in an hour at this run's pace.",
-        of_growth([](const Growth& growth) { return large_count(growth.bytes_per_second * 3600); })},
+        of_growth([](const Growth& growth) { return large_count(growth.bytes_per_second() * 3600); })},
        {"levelling_off", Unit::kFlag, "Whether its growth has slowed by half. Null if it rose too seldom to tell.",
         of_growth(&Growth::levelling_off)},
        {"layer", Unit::kText, "The path of the layer that allocated what grows. Null if it was outside any one.",
@@ -72,7 +73,13 @@ Table make_leaks_table(const std::vector<LeakRow>& rows, const LayerOf& layer_of
         of_lost([](const Lost& lost) { return lost.amount.bytes; })},
        {"direct_bytes", Unit::kBytes, "Of those, the blocks that nothing points at.", of_lost(&Lost::direct_bytes)},
        {"indirect_bytes", Unit::kBytes, "The others, which only lost blocks point at.",
-        of_lost([](const Lost& lost) { return lost.amount.bytes - lost.direct_bytes; })}});
+        of_lost([](const Lost& lost) { return lost.amount.bytes - lost.direct_bytes; })},
+       {"step_weight", Unit::kRatio,
+        "The part of its group's steps that its own processes ran. Weigh rates for a step or request by it to add "
+        "them.",
+        [](const LeakRow& row) { return null_unless(row.growth != nullptr, row.step_weight); }},
+       {"time_weight", Unit::kRatio, "The same part of its group's time, for rates over time.",
+        [](const LeakRow& row) { return null_unless(row.growth != nullptr, row.time_weight); }}});
 }
 
 Table make_rises_table(const Rises& rises, const LayerOf& layer_of, const Output& output) {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "analyzer/analysis/growth.h"
+#include "analyzer/analysis/leaks_rates.h"
 #include "analyzer/derive/suppressions.h"
 
 namespace layertrace::analysis {
@@ -23,13 +23,15 @@ struct Growth {
     std::int64_t units = 0;
   };
 
-  void add(const Trend& trend, const SteadyState& steady);
+  void add(const Trend& trend, const SteadyState& steady, const Process& process);
+  double bytes_per_second() const { return static_cast<double>(bytes) * 1e9 / static_cast<double>(time.total()); }
 
   Amount held;
   std::int64_t bytes = 0;
   Rate per_step;
   Rate per_request;
-  double bytes_per_second = 0;
+  TimeCovered time;
+  Exposure exposure;
   std::optional<bool> levelling_off;
   LastingLayers layers;
   std::optional<Place> leader;
@@ -43,6 +45,8 @@ struct LeakRow {
   std::optional<Lost> lost;  // none if no scan saw it
   const Growth* growth = nullptr;
   std::optional<std::size_t> group;
+  double step_weight = 1;
+  double time_weight = 1;
 };
 
 /// What could be told of one process.

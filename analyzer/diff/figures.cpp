@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analyzer/diff/loads.h"
+#include "analyzer/table/leak_groups.h"
 
 namespace layertrace::diff {
 namespace {
@@ -29,9 +30,12 @@ Number most_of(const std::vector<Row>& rows, std::string_view column) {
 }
 
 Number leak_per_step(const Run& run) {
-  const std::vector<Row> growing = table_named(run.tables, "leaks").where("kind", "growing");
   if (!was_growth_judged_by_step(run)) return {};
-  return growing.empty() ? 0 : sum_of(growing, "bytes_per_step");
+  const std::vector<Row> growing = table_named(run.tables, "leaks").where("kind", "growing");
+  if (!growing.empty() && !sum_of(growing, "bytes_per_step")) return {};
+  double sum = 0;
+  for (const Row& leak : growing) sum += part_of_sum(leak, "bytes_per_step");
+  return sum;
 }
 
 Number unreachable_bytes(const Run& run) {

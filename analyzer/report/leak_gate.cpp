@@ -48,7 +48,7 @@ Sum sum_of(const Measure& measure, const Table& leaks) {
     const std::string_view kind = leak["kind"].text();
     if (kind == "retained" || (kind == "unreachable" && !measure.asks_scan)) continue;
     const Cell& cell = leak[measure.column];
-    sum.value += cell.number();
+    sum.value += part_of_sum(leak, measure.column);
     sum.rows += cell.number() > 0 ? 1 : 0;
     sum.has_unknown |= cell.is_null() && measure.asks_growth;
   }

@@ -13,6 +13,13 @@ std::string site_of(const Table::Row& row) { return describe_site(row["stack"].f
 
 }  // namespace
 
+double part_of_sum(const Table::Row& leak, std::string_view column) {
+  const double value = leak[column].number();
+  if (column == "bytes_per_step" || column == "bytes_per_request") return value * leak["step_weight"].number();
+  if (column == "bytes_per_s" || column == "projected_hour_bytes") return value * leak["time_weight"].number();
+  return value;
+}
+
 std::vector<Table::Row> LeakGroup::main_rows() const {
   std::vector<Table::Row> main = rows;
   std::erase_if(main, [&](const Table::Row& row) { return !is_main(row); });
@@ -25,7 +32,7 @@ bool LeakGroup::is_main(const Table::Row& row) const {
 
 double LeakGroup::main_sum(std::string_view column) const {
   double sum = 0;
-  for (const Table::Row& row : main_rows()) sum += row[column].number();
+  for (const Table::Row& row : main_rows()) sum += part_of_sum(row, column);
   return std::round(sum * 1e6) / 1e6;  // so that fiftieths of 64 make 64
 }
 

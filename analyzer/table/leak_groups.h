@@ -9,6 +9,9 @@
 
 namespace layertrace {
 
+/// What a row of `leaks` adds to a sum of that column over rows.
+double part_of_sum(const Table::Row& leak, std::string_view column);
+
 /// Growing rows that look like one leak.
 struct LeakGroup {
   /// A group may be one object's parts, of which the largest says most, or one site's callers, which add up.

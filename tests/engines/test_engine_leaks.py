@@ -102,3 +102,35 @@ def test_llama_servers_prompt_cache_grows(model):
 def test_llama_server_without_it_is_clean(model):
     report, growing = serve(model, "--cache-ram", "0")
     assert growing == [] and report["leak_checks"][0]["basis"] == "requests"
+
+
+WORKER_AND_THREAD = """
+import os, threading, torch
+torch.set_num_threads(1)
+torch.set_grad_enabled(False)
+kept = []
+class Leaky(torch.nn.Linear):
+    def forward(self, x):
+        kept.append(torch.empty(1024))
+        return super().forward(x)
+model = torch.nn.Sequential(Leaky(8, 8), torch.nn.ReLU())
+def serve(count):
+    for _ in range(count): model(torch.ones(1, 8))
+if os.fork() == 0:
+    serve(100)
+    os._exit(0)
+os.wait()
+thread = threading.Thread(target=serve, args=[300])
+thread.start()
+thread.join()
+"""
+
+
+def test_one_leak_that_two_processes_reach_by_different_stacks_keeps_its_rate():
+    succeed(ENGINES_PYTHON, "-c", WORKER_AND_THREAD, env=preloaded("capture"))
+    report, growing = leaks_of("capture")
+    tensors = [row for row in growing if row["space"] == "tensor"]
+    assert [row["bytes_per_step"] for row in tensors] == [4096, 4096]
+    assert sum(row["step_weight"] for row in tensors) == pytest.approx(1, rel=1e-3)
+    assert "4.00 KiB each step" in report.rows("findings", code="memory_growth")[0]["message"]
+    text("leaks", "capture", "--fail-on", "bytes_per_step>6KiB")
