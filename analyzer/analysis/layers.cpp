@@ -140,9 +140,14 @@ class LayerAnalysis final : public Analysis {
 
   void diagnose(Output& output) const {
     if (layers_.rows.empty() && output.recorded(&Recorded::ranges)) {
-      output.diagnostics.add(Severity::kInfo, "no_ranges",
-                             "Layers: no engine (llama.cpp, PyTorch, ONNX Runtime) gave any, there was no NVTX range, "
-                             "and no launches or BLAS calls to infer them from.");
+      const bool is_part = std::ranges::any_of(output.processes, [](const Process* process) {
+        return process->stretch.is_late() || process->stretch.is_cut();
+      });
+      output.diagnostics.add(
+          Severity::kInfo, "no_ranges",
+          fmt::format("Layers: {}no engine (llama.cpp, PyTorch, ONNX Runtime) gave any, there was no NVTX range, "
+                      "and no launches or BLAS calls to infer them from.",
+                      is_part ? "in the part of the run that is on record, " : ""));
     }
     for (const std::string& pattern : context_.names.unused()) {
       output.diagnostics.add(Severity::kWarning, "unused_name",

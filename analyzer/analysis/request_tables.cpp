@@ -194,7 +194,7 @@ Table group_table(const std::vector<Group>& groups) {
        [](const Row& row) {
          std::set<const Process*> processes;
          for (const Request* request : row.members) processes.insert(request->process);
-         return processes.size();
+         return count_processes(processes);
        }},
       {"mean_ns", Unit::kNanos, "Of their latencies.",
        [](const Row& row) { return mean(row.total, row.members.size()); }},

@@ -186,7 +186,7 @@ Table step_verdicts(const std::vector<Series>& all) {
         [](const Row& row) {
           std::set<const Process*> processes;
           for (const StepSplit* step : row.steps) processes.insert(step->process);
-          return processes.size();
+          return count_processes(processes);
         }},
        {"total_ns", Unit::kNanos, "Their time.", &Row::total},
        {"verdict", Unit::kText,

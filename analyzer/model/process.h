@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -134,5 +135,8 @@ struct Process {
   std::uint64_t lost_events = 0;
   bool more_may_be_lost = false;  // in a number that nothing recorded
 };
+
+/// The stretches of one count once.
+std::size_t count_processes(const std::set<const Process*>& processes);
 
 }  // namespace layertrace

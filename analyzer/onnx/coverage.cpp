@@ -9,6 +9,8 @@ namespace {
 
 using Obstacle = schema::ProfileObstacle;
 
+constexpr std::string_view kUnseen = "the session was made in a way that the shim does not see";
+
 /// Empty for a run that came after the profile's planned end, or that failed before its first node.
 std::string_view reason_for_none(const RunLog::Session& session, const RunLog::Run& run) {
   switch (session.obstacle) {
@@ -18,7 +20,7 @@ std::string_view reason_for_none(const RunLog::Session& session, const RunLog::R
     case Obstacle::kSharedThreads:
       return "the session shares its threads with others; LAYERTRACE_ENGINES=operators profiles it all the same";
     case Obstacle::kTooManySessions: return "only the first 64 sessions of a process are profiled";
-    default: return "the session was made in a way that the shim does not see";
+    default: return kUnseen;
   }
   if (!run.clock_offset || session.profile_start) return {};
   if (session.is_profile_damaged) return "the runtime's profile could not be read";
@@ -42,8 +44,10 @@ void Coverage::add(const RunLog::Session& session, const RunLog::Run& run, bool 
 void Coverage::report(const std::string& model, const Process& process, Diagnostics& diagnostics) const {
   const std::string subject = fmt::format("{} in {}", model, process.label());
   for (const auto& [reason, count] : missed_) {
+    const bool was_overwritten = reason == kUnseen && process.stretch.began == Edge::kOverwritten;
     diagnostics.add(Severity::kWarning, "onnx_nodes_missing",
-                    fmt::format("{} of the {} runs of {} have no nodes: {}.", count, runs_, subject, reason));
+                    fmt::format("{} of the {} runs of {} have no nodes: {}.", count, runs_, subject,
+                                was_overwritten ? "--keep-last overwrote its name and its first runs" : reason));
   }
   if (with_nodes_ == 0) return;
   const bool has_all = with_nodes_ == runs_;

@@ -38,9 +38,13 @@ std::vector<const Process*> select_processes(std::span<const Process> all, const
   if (named.empty())
     throw Error("no process has the pid or name '{}'; the capture has {}. rank:N and host:NAME also serve",
                 scope.process, fmt::join(labels, ", "));
+  const bool is_in_pause = std::ranges::any_of(
+      named, [&](const Process* process) { return process->stretch.is_cut() && process->end < scope.window.from; });
   std::erase_if(named, [&](const Process* process) {
     return process->end < scope.window.from || process->start > scope.window.to;
   });
+  if (named.empty() && is_in_pause && scope.window.from < end)
+    throw Error("recording was paused between --from and --to; --table processes lists the times that were recorded");
   if (named.empty())
     throw Error("nothing ran between --from and --to; the capture lasts {}",
                 humanize(static_cast<double>(end), Unit::kNanos));

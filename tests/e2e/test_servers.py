@@ -9,7 +9,7 @@ import pytest
 from support.cuda_double import double_env, needs_double, truth
 from support.server import CALLS_IN_REQUEST, SERVER, Server, variables_of
 from support.toolkit import built
-from support.tracing import PROGRAMS, Report, functions, layertrace, preloaded, run, text, trace
+from support.tracing import PROGRAMS, Report, functions, layertrace, preloaded, refusal, run, text, trace
 
 LAYERS = ["request", *(f"request/layer.{index}" for index in range(4))]
 
@@ -84,6 +84,25 @@ def test_a_cache_from_before_the_recording_is_no_leak(leak, growing):
     assert [functions(row)[0].split(".")[0] for row in leaks] == growing
     assert all(row["bytes_per_step"] == leak for row in leaks)
     assert ("growth_undecided" in report.codes()) == (not leak) == bool(report.rows("rises", reason="replacing"))
+
+
+def test_the_recordings_of_one_process_are_one_process_with_one_rate():
+    with Server("leak", 500, paused=1) as server:
+        for _ in range(3):
+            server.switch("start")
+            server.do(requests=200)
+            server.switch("stop")
+            server.do(requests=1)
+    report = server.report()
+    (leak,) = report.rows("leaks", kind="growing")
+    checks = report.rows("leak_checks", basis="steps")
+    seconds = sum(row["end_ns"] - row["start_ns"] for row in checks) / 1e9
+    assert len(checks) == 3 and leak["bytes_per_step"] == 500
+    assert leak["bytes_per_s"] == pytest.approx(sum(row["growth_bytes"] for row in checks) / seconds, rel=1e-3)
+    assert {row["processes"] for row in report["step_verdicts"] + report["request_groups"]} == {1}
+
+    pause = report["processes"][1]["start_ns"] - 2
+    assert "recording was paused" in refusal("report", "capture", "--from", f"{pause}ns", "--to", f"{pause + 1}ns")
 
 
 def test_the_scan_judges_what_was_recorded():
