@@ -137,10 +137,21 @@ void add_storage_columns(Columns& columns) {
         [](Row row) { return null_unless(has_load(row), row->traffic.pages.is_timed() ? "call" : "samples"); }}});
 }
 
+void add_span_columns(Columns& columns) {
+  using Span = std::pair<Nanos, Nanos>;
+  const auto edge = [](Nanos Span::*which) {
+    return [which](Row row) { return row->traffic.loading ? Cell(*row->traffic.loading.*which) : Cell(); };
+  };
+  columns.push_back({"load_start_ns", Unit::kNanos, "When any process began to read it, or to bring its pages in.",
+                     edge(&Span::first)});
+  columns.push_back({"load_end_ns", Unit::kNanos, "When the last of that ended.", edge(&Span::second)});
+}
+
 Table with_figures(std::string_view name, std::string_view description, const IoSubjects& rows, Columns columns) {
   add_call_columns(columns);
   add_storage_columns(columns);
   add_pattern_columns(columns);
+  add_span_columns(columns);
   return make_table<Row>(name, description, rows, columns);
 }
 
@@ -171,6 +182,7 @@ Table make_files_table(const IoSubjects& files, const Catalog& catalog) {
   add_pattern_columns(columns);
   columns.push_back({"file_system", Unit::kText, "Its mount's type.", of_storage(&Storage::file_system)});
   columns.push_back({"device", Unit::kText, "The block device that holds the mount.", of_storage(&Storage::device)});
+  add_span_columns(columns);
   return make_table<Row>("files",
                          "Each path, summed over processes. All unnamed pipes are one row, and so are all sockets.",
                          files, columns);

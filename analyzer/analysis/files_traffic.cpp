@@ -119,6 +119,7 @@ void Traffic::add(const FileAccess& access, std::optional<Continuity::Step> step
     case FileAction::kOpen: opens += access.failed ? 0 : 1; break;
     case FileAction::kRead:
       reads.add(access, step);
+      note_loading(access.time, duration);
       timeline.add(Timeline::kRead, access.time, duration, access.bytes);
       reread += again.value_or(0);
       maybe_reread += again ? 0 : access.bytes;
@@ -149,7 +150,13 @@ void Traffic::add(const RoutedTransfer& transfer) {
 
 void Traffic::add(const MappingLooked& look) {
   pages.add(look);
+  note_loading(look.time, look.duration);
   timeline.add(Timeline::kTouched, look.time, look.duration, look.touched.value_or(0));
+}
+
+void Traffic::note_loading(Nanos end, Nanos duration) {
+  const auto [first, last] = loading.value_or(std::pair(end, end));
+  loading = {std::min(first, end - duration), std::max(last, end)};
 }
 
 std::optional<std::uint64_t> Traffic::reread_bytes() const {

@@ -115,6 +115,8 @@ struct Traffic {
   void add(const RoutedTransfer& transfer);
   void add(const MappingLooked& look);
 
+  void note_loading(Nanos end, Nanos duration);
+
   std::optional<std::uint64_t> reread_bytes() const;
   std::uint64_t moved_bytes() const { return reads.bytes + writes.bytes + mapped_bytes; }
 
@@ -122,6 +124,7 @@ struct Traffic {
   Flow writes;
   PageLoad pages;
   Timeline timeline;
+  std::optional<std::pair<Nanos, Nanos>> loading;  // from the first read or page to the last, in any process
   std::uint64_t opens = 0;
   std::uint64_t errors = 0;
   std::uint64_t syncs = 0;

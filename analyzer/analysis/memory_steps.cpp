@@ -1,6 +1,14 @@
 #include "analyzer/analysis/memory_steps.h"
 
 namespace layertrace::analysis {
+namespace {
+
+bool was_left_out(Space space, const Recorded& recorded) {
+  if (space == Space::kMapped) return !recorded.mappings;
+  return space == Space::kHost && !recorded.heap && !recorded.host_tensors;
+}
+
+}  // namespace
 
 void MemorySteps::make_room(std::vector<Use>& uses) const { uses.resize(places_.steps().size()); }
 
@@ -9,8 +17,10 @@ void MemorySteps::end_process() {
   for (std::size_t step = 0; step < steps.size(); ++step) {
     if (!steps[step].launched) continue;
     ++steps_;
-    whole_steps_ += steps[step].partial ? 0 : 1;
     for (std::size_t space = 0; space < uses_.size(); ++space) {
+      const bool is_unknown =
+          uses_[space].empty() && was_left_out(static_cast<Space>(space), places_.process().recorded);
+      whole_steps_[space] += steps[step].partial || is_unknown ? 0 : 1;
       if (uses_[space].empty() || uses_[space][step].allocations + uses_[space][step].frees == 0) continue;
       rows_.push_back({&places_.process(), step, static_cast<Space>(space), steps[step].partial, uses_[space][step]});
     }
@@ -19,13 +29,14 @@ void MemorySteps::end_process() {
 }
 
 std::optional<std::uint64_t> MemorySteps::median(Space space, std::uint64_t Use::*figure) const {
-  if (whole_steps_ == 0) return {};
+  const std::uint64_t steps = whole_steps_[index_of(space)];
+  if (steps == 0) return {};
   std::vector<std::uint64_t> values;
   for (const Row& row : rows_) {
     if (row.space == space && !row.partial) values.push_back(row.use.*figure);
   }
-  const std::uint64_t idle = whole_steps_ - values.size();
-  const std::uint64_t rank = (whole_steps_ - 1) / 2;
+  const std::uint64_t idle = steps - values.size();
+  const std::uint64_t rank = (steps - 1) / 2;
   if (rank < idle) return 0;
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>(rank - idle);
   std::ranges::nth_element(values, middle);
@@ -35,7 +46,7 @@ std::optional<std::uint64_t> MemorySteps::median(Space space, std::uint64_t Use:
 Cell MemorySteps::mean(Space space, std::uint64_t Use::*figure) const {
   std::uint64_t total = 0;
   for (const Row& row : rows_) total += row.space == space && !row.partial ? row.use.*figure : 0;
-  return layertrace::mean(static_cast<std::int64_t>(total), whole_steps_);
+  return layertrace::mean(static_cast<std::int64_t>(total), whole_steps_[index_of(space)]);
 }
 
 Table MemorySteps::table() const {

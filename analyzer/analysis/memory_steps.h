@@ -70,7 +70,7 @@ class MemorySteps {
   std::array<std::vector<Use>, kSpaceNames.size()> uses_;  // of the current process
   std::deque<Row> rows_;
   std::uint64_t steps_ = 0;
-  std::uint64_t whole_steps_ = 0;
+  std::array<std::uint64_t, kSpaceNames.size()> whole_steps_{};  // of the processes in which each was recorded
 };
 
 }  // namespace layertrace::analysis

@@ -147,7 +147,9 @@ class StartupAnalysis final : public Analysis {
          {"rank", Unit::kId, "Its process's, in a distributed job.",
           [](const Startup& row) { return row.process->rank; }},
          {"host", Unit::kText, "Its process's machine.",
-          [](const Startup& row) { return null_if_empty(row.process->host); }}}));
+          [](const Startup& row) { return null_if_empty(row.process->host); }},
+         {"forked", Unit::kFlag, "Whether it counts from a fork, and so leaves out what its parent had done.",
+          [](const Startup& row) { return row.process->forked; }}}));
   }
 
  private:

@@ -10,11 +10,12 @@
 namespace layertrace::findings {
 namespace {
 
-std::string advice_for(const Tables& tables, const Table::Row& file) {
+std::string advice_for(const Tables& tables, const Table::Row& file, bool is_parallel) {
   const bool is_slow_medium = file["device_class"].text() == "network" || file["device_class"].text() == "hdd";
   std::string advice = is_slow_medium
                            ? "Keep a copy on a local SSD, or read it into the page cache before the program starts."
-                           : "Read it into the page cache before the program starts, or load it on several threads.";
+                           : fmt::format("Read it into the page cache before the program starts{}.",
+                                         is_parallel ? "" : ", or load it on several threads");
   if (file["read_ns"].number() <= file["load_ns"].number()) return advice;
   advice +=
       " A warm cache saves only the wait for storage: read calls still copy it, which on a fast disk can be "
@@ -42,7 +43,9 @@ void cold_load(const Tables& tables, std::vector<Finding>& found) {
     time += file["read_ns"].number() + file["load_ns"].number();
     is_bound = is_bound || by_faults || cold.size() > 1;
   }
-  time = std::min(time, run_time(tables));
+  const bool is_parallel = time > 1.5 * loading_span(cold);
+  is_bound = is_bound || time > loading_span(cold);
+  time = std::min({time, loading_span(cold), run_time(tables)});
   if (cold.empty() || time < kLeastShare * run_time(tables)) return;
 
   const Table::Row largest =
@@ -54,7 +57,7 @@ void cold_load(const Tables& tables, std::vector<Finding>& found) {
                    .message = fmt::format("{} of {} was not in the page cache. Loading took {}{} of the run's {}.",
                                           humanize(fetched, Unit::kBytes), names, is_bound ? "at most " : "",
                                           humanize(time, Unit::kNanos), humanize(run_time(tables), Unit::kNanos)),
-                   .advice = advice_for(tables, largest),
+                   .advice = advice_for(tables, largest, is_parallel),
                    .stake = {Resource::kFiles, time, run_time(tables)}});
 }
 

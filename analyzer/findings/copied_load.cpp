@@ -21,7 +21,7 @@ void copied_load(const Tables& tables, std::vector<Finding>& found) {
     bytes += file["read_bytes"].number();
     time += file["read_ns"].number();
   }
-  time = std::min(time, run_time(tables));
+  time = std::min({time, loading_span(copied), run_time(tables)});
   if (copied.empty() || time < kLeastShare * run_time(tables)) return;
 
   const Table::Row largest =

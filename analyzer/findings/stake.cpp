@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 namespace layertrace::findings {
 namespace {
@@ -17,6 +18,19 @@ double highest_of(const Table& table, std::string_view column) {
   double highest = 0;
   for (const Table::Row& row : table.all()) highest = std::max(highest, row[column].number());
   return highest;
+}
+
+using Spans = std::multimap<double, double>;  // by start
+
+/// The lengths of the gaps between them.
+std::vector<double> gaps_in(const Spans& spans) {
+  std::vector<double> gaps;
+  std::optional<double> reached;
+  for (const auto& [start, end] : spans) {
+    if (reached && start > *reached) gaps.push_back(start - *reached);
+    reached = std::max(reached.value_or(end), end);
+  }
+  return gaps;
 }
 
 double time_judged(const Tables& tables) {
@@ -46,7 +60,29 @@ double working_time(const Tables& tables) {
   return time != 0 ? time : run_time(tables);
 }
 
-double run_time(const Tables& tables) { return total_of(table_named(tables, "summary"), "wall_ns"); }
+double run_time(const Tables& tables) {
+  constexpr double kLongestExec = 100e6;
+  const Table& summary = table_named(tables, "summary");
+  double time = total_of(summary, "wall_ns");
+  if (total_of(summary, "paused_ns") != 0) return time;  // which leaves out every gap
+  Spans lives;
+  for (const Table::Row& process : table_named(tables, "processes").all())
+    lives.emplace(process["start_ns"].number(), process["start_ns"].number() + process["duration_ns"].number());
+  for (const double gap : gaps_in(lives)) time -= gap > kLongestExec ? gap : 0;
+  return time;
+}
+
+double loading_span(const std::vector<Table::Row>& files) {
+  Spans loads;
+  double last = 0;
+  for (const Table::Row& file : files) {
+    if (file["load_start_ns"].is_null()) continue;
+    loads.emplace(file["load_start_ns"].number(), file["load_end_ns"].number());
+    last = std::max(last, file["load_end_ns"].number());
+  }
+  const std::vector<double> gaps = gaps_in(loads);
+  return loads.empty() ? 0 : last - loads.begin()->first - std::accumulate(gaps.begin(), gaps.end(), 0.0);
+}
 
 double peak_memory(const Tables& tables) {
   return std::max(highest_of(table_named(tables, "memory"), "peak_bytes"),

@@ -24,8 +24,11 @@ struct Stake {
 /// The time of all steps. With none, the GPUs' spans, or else run_time.
 double working_time(const Tables& tables);
 
-/// From the first process's start to the last one's end.
+/// From the first process's start to the last one's end, less pauses and the time between captures.
 double run_time(const Tables& tables);
+
+/// The time in which any of these rows of `files` was being loaded, at most. Files may load side by side.
+double loading_span(const std::vector<Table::Row>& files);
 
 /// The highest peak of any space, or of a process's RSS.
 double peak_memory(const Tables& tables);

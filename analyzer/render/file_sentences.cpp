@@ -16,7 +16,12 @@ double bytes_through_mappings(const Row& row) {
 bool is_between_samples(const Row& row) { return row["load_timing"].text() == "samples"; }
 
 /// Pages that wait for no device come as fast as the program asks for them, so a speed would say nothing of loading.
-bool is_paced_by_program(const Row& row) { return is_between_samples(row) && row["cache"].text() == "warm"; }
+/// A cold file's are such pages too in all processes but the one that fetched them.
+bool is_paced_by_program(const Row& row) {
+  const bool is_shared =
+      row["cache"].text() == "cold" && row["touched_bytes"].number() > 1.25 * row["storage_bytes"].number();
+  return is_between_samples(row) && (row["cache"].text() == "warm" || is_shared);
+}
 
 std::string_view source_of(const Row& row) {
   static const std::map<std::string_view, std::string_view> words{{"nvme", "NVMe"},
@@ -49,6 +54,13 @@ std::string describe_speed(const Row& row, std::string_view name) {
   }
   return fmt::format("{} was mapped and loaded at {}: {} in {}.", name, row.human("load_bytes_per_s"),
                      row.human("touched_bytes"), row.human("load_ns"));
+}
+
+/// Times are summed over processes, so those that load side by side take longer than the clock shows.
+std::string describe_overlap(const Row& row) {
+  const double span = row["load_end_ns"].number() - row["load_start_ns"].number();
+  if (span <= 0 || row[is_mostly_mapped(row) ? "load_ns" : "read_ns"].number() <= 1.1 * span) return "";
+  return fmt::format(" That adds up several processes' time: side by side they took {}.", humanize(span, Unit::kNanos));
 }
 
 std::string describe_cache(const Row& row) {
@@ -84,7 +96,7 @@ std::string_view short_name_of(const Row& file) {
 }
 
 std::string describe_load(const Row& row, std::string_view name) {
-  return describe_speed(row, name) + describe_cache(row);
+  return describe_speed(row, name) + describe_overlap(row) + describe_cache(row);
 }
 
 std::string load_time(const Row& row) { return marked(is_between_samples(row) ? "<" : "", row, "load_ns"); }

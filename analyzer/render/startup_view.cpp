@@ -98,9 +98,11 @@ void show_faulted_file(Page& page, const Tables& tables) {
       describe_load(*file, short_name_of(*file)));
 }
 
+std::string_view from_fork(const Table::Row& row) { return row["forked"].flag() ? " (from the worker's fork)" : ""; }
+
 void show_process(Page& page, const Table::Row& row) {
   page.heading(fmt::format("Start-up of {} (pid {})", row["program"].text(), row.human("pid")));
-  std::string text = row.human("total_ns") + " to the first step.";
+  std::string text = fmt::format("{} to the first step{}.", row.human("total_ns"), from_fork(row));
   if (!row["cpu_ns"].is_null()) {
     text += fmt::format(" Its threads ran for {}, and {} came from storage.", row.human("cpu_ns"),
                         row.human("storage_bytes"));
@@ -134,7 +136,7 @@ void summarize_startup(Page& page, const Tables& tables) {
       large.push_back(
           fmt::format("{}{} in {}", part.basis.empty() ? "" : "about ", row->human(part.column), part.name));
     }
-    page.paragraph(fmt::format("The first step began after {}{}{}{}.", row->human("total_ns"),
+    page.paragraph(fmt::format("The first step began after {}{}{}{}{}.", row->human("total_ns"), from_fork(*row),
                                large.empty() ? "" : ": ", fmt::join(large, ", "),
                                is_notable(RecordingCost::of(*row).most, *row) ? ", which recording slowed" : ""));
   }

@@ -1,6 +1,7 @@
 """Ranking, the score, and the rules on allocation and loading. Each has a run that provokes it, and a clean twin."""
 
 import re
+import time
 
 import pytest
 
@@ -8,7 +9,7 @@ from support.chrome_trace import annotation, call, kernel, write
 from support.cuda_double import double_env, needs_double
 from support.storage import MIB, evict, has_cold_files, warm, write_file
 from support.toolkit import built
-from support.tracing import INFERENCE, PROGRAMS, Report, prose, succeed, text, trace
+from support.tracing import INFERENCE, PROGRAMS, Report, preloaded, prose, succeed, text, trace
 
 
 def requests_that_allocate(allocating_steps, while_busy=False):
@@ -83,6 +84,17 @@ def test_a_load_is_a_finding_only_if_it_is_cold(prepare):
         assert row["stake_ns"] == report.file("weights")["read_ns"]
         assert "read calls still copy it" in row["advice"] and "mmap" not in row["advice"]
     assert report.summary["score"] is None
+
+
+def test_the_time_between_two_captures_is_no_part_of_the_run():
+    if not has_cold_files("."):
+        pytest.skip("files cannot be made cold here")
+    succeed("dd", f"if={evict(write_file('weights', 32 * MIB))}", "of=/dev/null", "bs=1M", env=preloaded("first"))
+    time.sleep(0.2)
+    succeed("true", env=preloaded("second"))
+    report = Report("first", "second")
+    load, recorded = report.row("findings", code="cold_load"), sum(row["duration_ns"] for row in report["processes"])
+    assert load["stake_share"] == pytest.approx(load["stake_ns"] / recorded, rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,15 @@ from pathlib import Path
 import pytest
 
 from support.chrome_trace import write
-from support.tracing import PROGRAMS, PYTHON, Report, functions, succeed, text, trace
+from support.tracing import PROGRAMS, PYTHON, Report, functions, preloaded, succeed, text, trace
 
 MIB = 1 << 20
+
+
+def test_steps_whose_heap_was_left_out_are_not_steps_that_allocated_nothing():
+    for capture, skipped in ("whole", ""), ("part", "heap"), ("other_part", "heap"):
+        succeed(PROGRAMS / "peak", env=preloaded(capture, {"LAYERTRACE_SKIP": skipped}))
+    assert Report("whole", "part", "other_part").row("memory", space="host")["allocations_per_step"] == 101
 
 
 def test_the_peak_has_its_step_its_layer_and_its_stacks():

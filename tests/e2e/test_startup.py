@@ -76,3 +76,4 @@ os.wait()
 """
     (row,) = trace(PYTHON, "-S", "-c", script)["startup"]
     assert row["total_ns"] >= row["other_ns"] > 0.19e9 and row["exec_ns"] is None
+    assert "(from the worker's fork)" in prose("report", "capture")

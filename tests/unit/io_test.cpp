@@ -8,6 +8,7 @@
 
 #include "analyzer/analysis/files_traffic.h"
 #include "analyzer/capture/storage_class.h"
+#include "analyzer/render/file_sentences.h"
 #include "preload/runtime/storage_probe.h"
 #include "script.h"
 
@@ -146,7 +147,15 @@ class FileScript : public Script {
     Script::play(process, until, bus, advance);
   }
 
+  std::span<const Process> processes() const override { return workers_.empty() ? Script::processes() : workers_; }
+
+  /// Each plays all the events so far.
+  void run_side_by_side(std::size_t count) { workers_.assign(count, process_); }
+
   std::vector<FileKept> kept;
+
+ private:
+  std::vector<Process> workers_;
 };
 
 class Loads : public testing::Test {
@@ -206,6 +215,31 @@ TEST_F(Loads, InAWindowCountOnlyWhatCameInIt) {
   script_.pass(1000);
   script_.add(FileAccess{script_.now(), FileAction::kRead, file, 500, 0, 10});
   EXPECT_EQ(verdicts({1500}), Lines{"cold 0 warm"});
+}
+
+TEST_F(Loads, SideBySideHaveNoMoreAtStakeThanTheTimeThatPassed) {
+  constexpr std::uint64_t kBytes = 2 << 20;
+  script_.pass(1000);
+  for (const char* path : {"one", "two", "three"}) {
+    const FileId file = add_file(path, disk_);
+    script_.add(MappingWatched{script_.now(), file, kBytes, 0});
+    const auto fetched = static_cast<std::int64_t>(kBytes * script_.kept.size());
+    script_.add(MappingLooked{script_.now(), file, 1000, true, kBytes, kBytes, fetched - (2 << 20), fetched});
+  }
+  script_.pass(3000);
+  EXPECT_EQ(lines_of(script_.table("findings"), {"code", "stake_ns"}), Lines{"cold_load 1000"});
+}
+
+TEST_F(Loads, BySeveralProcessesSayHowLongTheyTookTogether) {
+  script_.pass(1000);
+  script_.add(FileAccess{script_.now(), FileAction::kRead, add_file("read", disk_), 1000, 0, 1000});
+  const auto is_said = [&] {
+    const Table files = script_.table("files");
+    return render::describe_load(files.all().front(), "it").find("side by side they took 1.00 us") != std::string::npos;
+  };
+  EXPECT_FALSE(is_said());
+  script_.run_side_by_side(3);
+  EXPECT_TRUE(is_said());
 }
 
 TEST_F(Loads, ThatWereTakenFromARingUnseenHaveNoSpeed) {
