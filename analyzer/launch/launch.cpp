@@ -12,7 +12,7 @@
 #include <cstdlib>
 
 #include "analyzer/launch/obstacles.h"
-#include "analyzer/launch/witness.h"
+#include "analyzer/launch/relay.h"
 #include "analyzer/model/environment.h"
 #include "analyzer/model/error.h"
 #include "analyzer/model/installation.h"
@@ -59,34 +59,6 @@ int become(const std::vector<std::string>& command, const fs::path& shim, const 
   return error == ENOENT ? kNotFound : kCannotExecute;
 }
 
-/// All but those of job control, which must stop this process too, and those of its own faults.
-sigset_t signals_to_pass_on() {
-  sigset_t signals;
-  sigfillset(&signals);
-  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&signals, signal);
-  return signals;
-}
-
-/// Such a signal has reached the whole group already.
-bool is_from_terminal(const siginfo_t& signal) {
-  constexpr std::array kFromTerminal{SIGINT, SIGQUIT, SIGHUP, SIGWINCH, SIGCONT};
-  return signal.si_code > 0 && std::ranges::count(kFromTerminal, signal.si_signo) != 0;
-}
-
-int wait_for(pid_t child, const sigset_t& signals, Witness& witness) {
-  for (int status = 0;;) {
-    siginfo_t signal{};
-    if (sigwaitinfo(&signals, &signal) < 0) continue;
-    if (signal.si_signo == SIGCHLD) {
-      if (waitpid(child, &status, WNOHANG) == child) return status;
-      continue;
-    }
-    // A server takes a second SIGTERM as an order to stop at once.
-    const bool has_reached_it = witness.also_got(signal) && getpgid(child) == getpgrp();
-    if (!has_reached_it && !is_from_terminal(signal) && signal.si_pid != child) kill(child, signal.si_signo);
-  }
-}
-
 }  // namespace
 
 fs::path find_shim() {
@@ -128,11 +100,10 @@ Outcome run_traced(const std::vector<std::string>& command, const fs::path& shim
     _exit(write(failure[1], "!", 1) == 1 ? status : kCannotExecute);
   }
   close(failure[1]);
-  Witness witness;  // after the program, which must get a signal that came before it was there
   char mark = 0;
   const bool started = read(failure[0], &mark, 1) != 1;
   close(failure[0]);
-  Outcome outcome{capture_path(command.front(), output, child), started, wait_for(child, signals, witness)};
+  Outcome outcome{capture_path(command.front(), output, child), started, relay_signals_until_end(child)};
   sigprocmask(SIG_SETMASK, &original_mask, nullptr);
   std::error_code error;
   if ((!obstacle.empty() && !fs::exists(outcome.capture, error)) || leads_through_planted_link(outcome.capture))

@@ -8,6 +8,7 @@
 #include <array>
 #include <utility>
 
+#include "analyzer/launch/witness/question.h"
 #include "analyzer/model/installation.h"
 
 namespace layertrace::launch {
@@ -30,14 +31,16 @@ Witness::Witness() {
 Witness::~Witness() { dismiss(); }
 
 bool Witness::also_got(const siginfo_t& signal) {
-  constexpr int kPatienceMs = 2000;  // it may have been stopped
-  pid_t sender = -1;
-  pollfd answer{socket_, POLLIN, 0};
-  const bool has_answered = send(socket_, &signal.si_signo, sizeof signal.si_signo, MSG_NOSIGNAL) > 0 &&
-                            poll(&answer, 1, kPatienceMs) == 1 &&
-                            read(socket_, &sender, sizeof sender) == sizeof sender;
+  if (pid_ < 0) return false;
+  kill(pid_, SIGCONT);  // it may have been stopped with the group, and this process alone continued
+  constexpr int kPatienceMs = 5000;
+  const WitnessQuestion question{signal.si_signo, signal.si_pid};
+  char answer = 0;
+  pollfd ready{socket_, POLLIN, 0};
+  const bool has_answered = send(socket_, &question, sizeof question, MSG_NOSIGNAL) > 0 &&
+                            poll(&ready, 1, kPatienceMs) == 1 && read(socket_, &answer, 1) == 1;
   if (!has_answered) dismiss();
-  return has_answered && sender == signal.si_pid;
+  return answer != 0;
 }
 
 void Witness::dismiss() {

@@ -14,7 +14,7 @@ class Witness {
   Witness(const Witness&) = delete;
   Witness& operator=(const Witness&) = delete;
 
-  /// Ask about every signal, once. False if it is not there to say.
+  /// Each sighting answers once. False if it is not there to say.
   bool also_got(const siginfo_t& signal);
 
  private:

@@ -6,6 +6,7 @@ import os
 import pty
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -190,13 +191,41 @@ def children_of(pid):
     return list(filter(is_child, Path("/proc").glob("[0-9]*/status")))
 
 
+def await_witness(record):
+    """It starts after the program."""
+    while len(children_of(record.pid)) < 2:
+        assert record.poll() is None
+
+
+def test_a_stream_of_signals_holds_up_no_other():
+    command = [LAYERTRACE, "record", "-q", "--", "sh", "-c", "echo ready; exec sleep 100"]
+    with once_ready(*command, preexec_fn=lambda: signal.signal(signal.SIGUSR1, signal.SIG_IGN)) as process:
+        for count in range(30_000):
+            process.send_signal(signal.SIGTERM if count == 50 else signal.SIGUSR1)
+            time.sleep(0.002)
+            if process.poll() is not None:
+                break
+        assert process.returncode == -signal.SIGTERM
+
+
+def test_a_signal_that_only_the_witness_got_does_not_stand_for_a_later_one():
+    command = [LAYERTRACE, "record", "-q", "--", compile_c("counts", COUNTS_SIGNALS)]
+    with once_ready(*command, start_new_session=True) as process:
+        await_witness(process)
+        for child in children_of(process.pid):
+            os.kill(int(child.parent.name), signal.SIGRTMIN)
+        time.sleep(3)
+        process.send_signal(signal.SIGRTMIN)
+        process.send_signal(signal.SIGRTMIN + 1)
+        assert process.wait(timeout=120) == 2
+
+
 @pytest.mark.parametrize("own_group", [[], ["yes"]])
 @pytest.mark.parametrize("ways", [[os.kill], [os.killpg], [os.killpg, os.killpg, os.kill]])
 def test_a_signal_reaches_the_program_once_however_it_is_sent(ways, own_group):
     command = [LAYERTRACE, "record", "-q", "--", compile_c("counts", COUNTS_SIGNALS), *own_group]
     with once_ready(*command, start_new_session=True) as process:
-        while len(children_of(process.pid)) < 2:  # the witness follows the program
-            assert process.poll() is None
+        await_witness(process)
         for send in ways:
             send(process.pid, signal.SIGRTMIN)
         process.send_signal(signal.SIGRTMIN + 1)
