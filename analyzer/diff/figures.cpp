@@ -33,9 +33,7 @@ Number leak_per_step(const Run& run) {
   if (!was_growth_judged_by_step(run)) return {};
   const std::vector<Row> growing = table_named(run.tables, "leaks").where("kind", "growing");
   if (!growing.empty() && !sum_of(growing, "bytes_per_step")) return {};
-  double sum = 0;
-  for (const Row& leak : growing) sum += part_of_sum(leak, "bytes_per_step");
-  return sum;
+  return sum_over_leaks(growing, "bytes_per_step");
 }
 
 Number unreachable_bytes(const Run& run) {

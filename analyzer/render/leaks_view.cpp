@@ -82,7 +82,7 @@ void show_group(Page& page, const LeakGroup& group, std::size_t number, bool has
     if (group.is_main(row)) continue;
     if (++others > kMostOthers) continue;
     const std::vector<Frame> frames = row["stack"].frames();
-    page.line(fmt::format("With it: {} memory, {}{}", row["space"].text(), LeakGroup{{row}}.rate(),
+    page.line(fmt::format("With it: {} memory, {}{}", row["space"].text(), rate_of(row),
                           frames.empty() ? "" : ", from " + name_of(frames[first_own_frame(frames)])),
               Style::kFaint, kDetail);
   }

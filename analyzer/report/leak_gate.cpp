@@ -44,14 +44,16 @@ struct Sum {
 
 Sum sum_of(const Measure& measure, const Table& leaks) {
   Sum sum;
+  std::vector<Row> asked;
   for (const Row& leak : leaks.all()) {
     const std::string_view kind = leak["kind"].text();
     if (kind == "retained" || (kind == "unreachable" && !measure.asks_scan)) continue;
     const Cell& cell = leak[measure.column];
-    sum.value += part_of_sum(leak, measure.column);
+    asked.push_back(leak);
     sum.rows += cell.number() > 0 ? 1 : 0;
     sum.has_unknown |= cell.is_null() && measure.asks_growth;
   }
+  sum.value = sum_over_leaks(asked, measure.column);
   return sum;
 }
 

@@ -11,13 +11,30 @@ namespace {
 
 std::string site_of(const Table::Row& row) { return describe_site(row["stack"].frames()); }
 
-}  // namespace
-
 double part_of_sum(const Table::Row& leak, std::string_view column) {
   const double value = leak[column].number();
   if (column == "bytes_per_step" || column == "bytes_per_request") return value * leak["step_weight"].number();
   if (column == "bytes_per_s" || column == "projected_hour_bytes") return value * leak["time_weight"].number();
   return value;
+}
+
+template <class Value>
+std::string describe_rate(const Table::Row& leak, Value value) {
+  if (!leak["bytes_per_request"].is_null()) return humanize(value("bytes_per_request"), Unit::kBytes) + " each request";
+  if (!leak["bytes_per_step"].is_null()) return humanize(value("bytes_per_step"), Unit::kBytes) + " each step";
+  return humanize(value("bytes_per_s"), Unit::kBytesPerSecond);
+}
+
+}  // namespace
+
+double sum_over_leaks(const std::vector<Table::Row>& leaks, std::string_view column) {
+  double sum = 0;
+  for (const Table::Row& leak : leaks) sum += part_of_sum(leak, column);
+  return std::round(sum * 1e6) / 1e6;  // so that fiftieths of 64 make 64
+}
+
+std::string rate_of(const Table::Row& leak) {
+  return describe_rate(leak, [&](std::string_view column) { return leak[column].number(); });
 }
 
 std::vector<Table::Row> LeakGroup::main_rows() const {
@@ -30,18 +47,10 @@ bool LeakGroup::is_main(const Table::Row& row) const {
   return row["space"].text() == rows.front()["space"].text() && site_of(row) == site_of(rows.front());
 }
 
-double LeakGroup::main_sum(std::string_view column) const {
-  double sum = 0;
-  for (const Table::Row& row : main_rows()) sum += part_of_sum(row, column);
-  return std::round(sum * 1e6) / 1e6;  // so that fiftieths of 64 make 64
-}
+double LeakGroup::main_sum(std::string_view column) const { return sum_over_leaks(main_rows(), column); }
 
 std::string LeakGroup::rate() const {
-  if (!rows.front()["bytes_per_request"].is_null())
-    return humanize(main_sum("bytes_per_request"), Unit::kBytes) + " each request";
-  if (!rows.front()["bytes_per_step"].is_null())
-    return humanize(main_sum("bytes_per_step"), Unit::kBytes) + " each step";
-  return humanize(main_sum("bytes_per_s"), Unit::kBytesPerSecond);
+  return describe_rate(rows.front(), [this](std::string_view column) { return main_sum(column); });
 }
 
 std::vector<LeakGroup> growing_groups(const Table& leaks) {

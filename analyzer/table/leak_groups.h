@@ -9,8 +9,11 @@
 
 namespace layertrace {
 
-/// What a row of `leaks` adds to a sum of that column over rows.
-double part_of_sum(const Table::Row& leak, std::string_view column);
+/// Of a column of `leaks`. Rates are weighted.
+double sum_over_leaks(const std::vector<Table::Row>& leaks, std::string_view column);
+
+/// A row's own rate, as LeakGroup::rate words it.
+std::string rate_of(const Table::Row& leak);
 
 /// Growing rows that look like one leak.
 struct LeakGroup {

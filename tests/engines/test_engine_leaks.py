@@ -133,4 +133,6 @@ def test_one_leak_that_two_processes_reach_by_different_stacks_keeps_its_rate():
     assert [row["bytes_per_step"] for row in tensors] == [4096, 4096]
     assert sum(row["step_weight"] for row in tensors) == pytest.approx(1, rel=1e-3)
     assert "4.00 KiB each step" in report.rows("findings", code="memory_growth")[0]["message"]
-    text("leaks", "capture", "--fail-on", "bytes_per_step>6KiB")
+    said = text("leaks", "capture", "--fail-on", "bytes_per_step>6KiB")
+    largest_part = max(row["bytes_per_step"] for row in growing if row["space"] == "host")
+    assert f"{largest_part:.0f} B each step" in said
