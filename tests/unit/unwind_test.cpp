@@ -273,25 +273,24 @@ TEST(Unwind, FromAnyInstructionOfRealCode) {
   static std::atomic<int> samples;
   static std::atomic<int> complete;
   static std::atomic<int> wrong;
+  // Set anew each time: under an emulator a sample outlasts any short period, and the code would never move on.
+  static constexpr itimerval kSoon{{0, 0}, {0, 1000}};
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) {
     take_both();
-    ++samples;
     complete += ours.complete ? 1 : 0;
     // In a PLT stub ours stops short, which is allowed. A frame that differs is not.
     const std::size_t shared = ours.complete ? std::max(ours.size, theirs.size) : ours.size;
     wrong += std::equal(ours.addresses.begin(), ours.addresses.begin() + shared, theirs.addresses.begin()) ? 0 : 1;
+    if (++samples < kSamples) setitimer(ITIMER_REAL, &kSoon, nullptr);
   };
   take_both();  // libunwind sets itself up outside the handler
-  itimerval timer{{0, 1000}, {0, 1000}};
-  ASSERT_TRUE(sigaction(SIGALRM, &action, nullptr) == 0 && setitimer(ITIMER_REAL, &timer, nullptr) == 0);
+  ASSERT_TRUE(sigaction(SIGALRM, &action, nullptr) == 0 && setitimer(ITIMER_REAL, &kSoon, nullptr) == 0);
   while (samples < kSamples) {
     std::ostringstream text;
     text << samples * 0.37 << "e" << samples;
     ASSERT_TRUE(std::regex_match(text.str(), std::regex("[0-9.]+e[0-9]+")));
   }
-  timer = {};
-  setitimer(ITIMER_REAL, &timer, nullptr);
   EXPECT_EQ(wrong, 0);
   EXPECT_GT(complete, kSamples / 2);
 }
