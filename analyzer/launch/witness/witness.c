@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/signalfd.h>
 #include <time.h>
 #include <unistd.h>
@@ -24,15 +23,15 @@ static double now(void) {
 }
 
 /// One that nobody asked about was not the group's, and must not stand for a later one.
-static bool is_recent(const Sighting* sighting, pid_t sender) {
-  return sighting->count > 0 && sighting->sender == sender && now() - sighting->time < 1;
+static int recent_count(const Sighting* sighting, pid_t sender) {
+  return sighting->sender == sender && now() - sighting->time < 1 ? sighting->count : 0;
 }
 
 static void take_signals(int source) {
   for (struct signalfd_siginfo got; read(source, &got, sizeof got) == sizeof got;) {
     Sighting* sighting = &sightings[got.ssi_signo];
     const pid_t sender = (pid_t)got.ssi_pid;
-    *sighting = (Sighting){sender, is_recent(sighting, sender) ? sighting->count + 1 : 1, now()};
+    *sighting = (Sighting){sender, recent_count(sighting, sender) + 1, now()};
   }
 }
 
@@ -46,9 +45,9 @@ int main(void) {
     struct WitnessQuestion question;
     if (read(STDIN_FILENO, &question, sizeof question) != sizeof question) break;
     Sighting* sighting = &sightings[question.signal % NSIG];
-    const bool answer = is_recent(sighting, question.sender);
+    const char answer = (char)(recent_count(sighting, question.sender) > 0);
     // Only real-time signals are queued, so only they are asked about once each.
-    if (answer) sighting->count = question.signal < SIGRTMIN ? 0 : sighting->count - 1;
+    if (answer != 0) sighting->count = question.signal < SIGRTMIN ? 0 : sighting->count - 1;
     if (write(STDIN_FILENO, &answer, 1) != 1) break;
   }
   return 0;
