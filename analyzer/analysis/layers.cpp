@@ -140,9 +140,8 @@ class LayerAnalysis final : public Analysis {
 
   void diagnose(Output& output) const {
     if (layers_.rows.empty() && output.recorded(&Recorded::ranges)) {
-      const bool is_part = std::ranges::any_of(output.processes, [](const Process* process) {
-        return process->stretch.is_late() || process->stretch.is_cut();
-      });
+      const bool is_part =
+          std::ranges::any_of(output.processes, [](const Process* process) { return process->stretch.is_part(); });
       output.diagnostics.add(
           Severity::kInfo, "no_ranges",
           fmt::format("Layers: {}no engine (llama.cpp, PyTorch, ONNX Runtime) gave any, there was no NVTX range, "

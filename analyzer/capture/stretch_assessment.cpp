@@ -30,7 +30,7 @@ std::string end_of(const Process& process) {
 
 void assess_stretch(const Process& process, const Circumstances& circumstances, Diagnostics& diagnostics) {
   const Stretch& stretch = process.stretch;
-  if (stretch.is_late() || stretch.is_cut()) {
+  if (stretch.is_part()) {
     diagnostics.add(
         Severity::kInfo, "recorded_in_part",
         fmt::format("The rest of the run: {} was recorded from {} to {}.{}", process.label(), beginning_of(process),

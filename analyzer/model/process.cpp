@@ -16,7 +16,7 @@ std::size_t count_processes(const std::set<const Process*>& processes) {
   std::size_t whole = 0;
   std::set<std::pair<std::string_view, std::optional<std::int64_t>>> paused;
   for (const Process* process : processes) {
-    if (process->stretch.is_late() || process->stretch.is_cut()) {
+    if (process->stretch.is_part()) {
       paused.emplace(process->host, process->pid);
     } else {
       ++whole;

@@ -38,6 +38,7 @@ struct Stretch {
 
   bool is_late() const { return began != Edge::kNone; }
   bool is_cut() const { return ended != Edge::kNone; }
+  bool is_part() const { return is_late() || is_cut(); }
 };
 
 /// What a launcher said of a process's place in a distributed job, beside its rank.

@@ -46,7 +46,7 @@ Table make_summary_table(const std::vector<const Process*>& processes, Window wi
     summary.more_may_be_lost = summary.more_may_be_lost || process->more_may_be_lost;
     const bool continues = process->follows_exec || process->stretch.index != 0;
     summary.processes += counted.emplace(process->host, process->pid).second || !continues ? 1 : 0;
-    summary.is_in_part = summary.is_in_part || process->stretch.is_late() || process->stretch.is_cut();
+    summary.is_in_part = summary.is_in_part || process->stretch.is_part();
     if (process == processes.front()) summary.left_out = process->stretch.left_out;
     std::erase_if(summary.left_out,
                   [&](const std::string& name) { return std::ranges::count(process->stretch.left_out, name) == 0; });
